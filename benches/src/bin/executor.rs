@@ -1,0 +1,3 @@
+//! Benchmarks of the executor.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! One-page programs, and the check that the Rust in the docs compiles.

@@ -1,0 +1,1 @@
+//! The claude and gemini command-line programs as mia engines.

@@ -1,0 +1,1 @@
+//! Model APIs as mia engines: OpenAI-compatible, Anthropic and Gemini.

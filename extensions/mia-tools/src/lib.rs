@@ -1,0 +1,1 @@
+//! The built-in file, search, shell and web tools of mia.

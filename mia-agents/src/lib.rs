@@ -1,0 +1,1 @@
+//! Agents, configuration, sessions and the engine, tool and hook traits of mia.

@@ -1,0 +1,1 @@
+//! Structured, service-tagged logging on tracing.

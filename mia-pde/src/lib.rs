@@ -1,0 +1,1 @@
+//! The Prompt Decomposition Engine: plans, planners and a durable parallel executor.

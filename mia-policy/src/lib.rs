@@ -1,0 +1,1 @@
+//! Permission policies for agents that understand shell and paths, and can be proven.

@@ -1,0 +1,1 @@
+//! Lazy resources, ordered shutdown, events, stores and child processes for mia.
