@@ -1,0 +1,11 @@
+//! The path of an event: journal, store, then bus and feed.
+
+pub(crate) mod bus;
+pub(crate) mod event;
+pub(crate) mod feed;
+pub(crate) mod id;
+pub(crate) mod journal;
+pub(crate) mod log;
+mod queue;
+pub(crate) mod sink;
+pub(crate) mod subscription;
