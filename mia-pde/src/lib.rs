@@ -1,5 +1,8 @@
 //! The Prompt Decomposition Engine: plans, planners and a durable parallel executor.
 
 mod plan;
+pub mod planner;
+pub mod render;
 
 pub use plan::{Direction, ExecutionType, Graph, Order, Plan, Stage, Task, Wait};
+pub use planner::{Decomposer, FailedRun, PlanNotes, PlanRequest};
