@@ -1,0 +1,88 @@
+//! Rewrites the slips that people make in YAML, line for line, once strict parsing has failed.
+
+use serde_json::Value;
+
+pub(super) fn repair(text: &str) -> String {
+    let mut repaired = String::with_capacity(text.len());
+    // Lines indented deeper than this are the text of a block or of a quoted value.
+    let mut block_indent = None;
+    for line in text.split_inclusive('\n') {
+        let content = line.trim_start_matches([' ', '\t', '\u{a0}']);
+        let indent: usize = (line[..line.len() - content.len()].chars())
+            .map(|c| if c == '\t' { 4 } else { 1 })
+            .sum();
+        repaired.extend(std::iter::repeat_n(' ', indent));
+        if content.trim().is_empty() || block_indent.is_some_and(|outer| indent > outer) {
+            repaired.push_str(content);
+            continue;
+        }
+        let entry = content.trim_start_matches("- ").trim_start_matches(' ');
+        let dashes = &content[..content.len() - entry.len()];
+        repaired.push_str(dashes);
+        block_indent = None;
+        let Some((key, value)) = split_entry(entry.trim_end()) else {
+            repaired.push_str(entry);
+            continue;
+        };
+        if value.starts_with(['|', '>']) || opens_quote(value) {
+            block_indent = Some(indent + dashes.len());
+        }
+        push(&mut repaired, key, key.starts_with(['*', '@', '!', '%']));
+        repaired.push_str(": ");
+        push(&mut repaired, value, needs_quotes(value, text));
+        repaired.push('\n');
+    }
+    repaired
+}
+
+fn push(out: &mut String, text: &str, quoted: bool) {
+    if quoted {
+        out.push_str(&Value::from(text).to_string());
+    } else {
+        out.push_str(text);
+    }
+}
+
+/// Splits `key: value`, where the key may be in quotes.
+fn split_entry(entry: &str) -> Option<(&str, &str)> {
+    let key_end = match entry.chars().next()? {
+        '#' | '{' | '[' => return None,
+        quote @ ('"' | '\'') => entry[1..].find(quote)? + 2,
+        _ => 0,
+    };
+    let (colon, _) = (entry[key_end..].match_indices(':'))
+        .map(|(at, _)| (key_end + at, &entry[key_end + at + 1..]))
+        .find(|(_, rest)| rest.is_empty() || rest.starts_with([' ', '\t']))?;
+    Some((entry[..colon].trim_end(), entry[colon + 1..].trim()))
+}
+
+fn opens_quote(value: &str) -> bool {
+    ['"', '\'']
+        .iter()
+        .any(|quote| (value.strip_prefix(*quote)).is_some_and(|rest| !rest.contains(*quote)))
+}
+
+fn needs_quotes(value: &str, document: &str) -> bool {
+    let uncommented = value.split(" #").next().unwrap_or(value).trim_end();
+    let ends_early = |close: char| {
+        let closed = |text: &str| text.ends_with([close, ',']);
+        value[1..].contains(close) && !closed(value) && !closed(uncommented)
+    };
+    match value.chars().next() {
+        None | Some('|' | '>' | '#' | '&' | '{') => false,
+        Some('[') => ends_early(']'),
+        Some(quote @ ('"' | '\'')) => ends_early(quote),
+        Some('*') => !is_alias(uncommented, document),
+        Some('@' | '`' | '%' | '!') => true,
+        Some(_) => uncommented.contains(": ") || uncommented.ends_with(':'),
+    }
+}
+
+fn is_alias(value: &str, document: &str) -> bool {
+    // The search is bounded, as it runs for each line.
+    const SEARCHED_BYTES: usize = 16 << 10;
+    let name = &value[1..];
+    let is_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    let start = &document[..document.floor_char_boundary(SEARCHED_BYTES)];
+    !name.is_empty() && name.chars().all(is_name) && start.contains(&format!("&{name}"))
+}
