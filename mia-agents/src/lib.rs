@@ -1,9 +1,74 @@
-//! Agents, configuration, sessions and the engine, tool and hook traits of mia.
+//! Agents that are bound by permission policies, and the loop that lets them work.
+//!
+//! - An [`Agent`] is a prompt, a model and a policy. It comes from code or from a [`Config`].
+//! - [`Agents`] brings a config to life with the host's [`Engine`]s (models), [`Tool`]s and
+//!   [`Hook`]s. Every tool call passes one door, where the policy decides and an [`Approver`]
+//!   settles an `ask`.
+//! - A [`Session`] is a stored conversation. Each turn streams [`events`].
+//!
+//! ```
+//! use mia_agents::testing::ScriptedEngine;
+//! use mia_agents::{Agents, Config, tool};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Ticket {
+//!     id: u32,
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> mia_errors::Result<()> {
+//! let engine = ScriptedEngine::new()
+//!     .calls("lookup_ticket", serde_json::json!({"id": 7}))
+//!     .says("Ticket 7 is open.");
+//! let agents = Agents::builder()
+//!     .engine("scripted", engine)
+//!     .tool(tool("lookup_ticket", "Fetch one ticket", |ticket: Ticket| async move {
+//!         Ok(format!("ticket {} is open", ticket.id))
+//!     }))
+//!     .build(Config::loader(".").bare().load()?)?;
+//!
+//! let session = agents.new_session().await?;
+//! let answer = session.prompt("Is ticket 7 open?").await?;
+//! assert_eq!(answer.text, "Ticket 7 is open.");
+//! # Ok(()) }
+//! ```
 
 mod agent;
+mod agents;
+mod approval;
 pub mod config;
+mod context;
+mod engine;
+pub mod events;
+mod hook;
+mod message;
+mod options;
 mod prompt;
+mod pruning;
+mod session;
+mod sync;
+mod telemetry;
+pub mod testing;
+mod tool;
+mod typed;
+mod values;
 
 pub use agent::{Agent, Mode, ModelRef};
+pub use agents::{Agents, AgentsBuilder};
+pub use approval::{Approver, Consent, Question, RememberedApproval};
+/// The attribute that implementations of this crate's traits need.
+pub use async_trait::async_trait;
 pub use config::{Config, ConfigLoader, Trust};
+pub use context::{Context, Delegation};
+pub use engine::{Engine, Fallback, ModelInfo, ModelRequest, ReplyWriter, RetryPolicy};
+pub use hook::{Hook, TurnSetup};
+pub use message::{
+    Attachment, History, Message, Price, Reply, StopReason, ToolCall, ToolResult, Usage,
+    UserMessage,
+};
+pub use options::TurnOptions;
 pub use prompt::PromptVariables;
+pub use pruning::Pruning;
+pub use session::{Answer, NewSession, Prompt, Session, SessionState, Turn};
+pub use tokio_util::sync::CancellationToken;
+pub use tool::{FunctionTool, Tool, ToolOutput, ToolSpec, tool, tool_with_context};
+pub use typed::OutputSchema;

@@ -43,10 +43,8 @@ catalogue! {
         INVALID_ARGUMENTS = "invalid_arguments", 400, false;
         /// The tool ran and failed, or panicked.
         EXECUTION_FAILED = "execution_failed", 500, false;
-        /// The policy denies the call.
+        /// The policy denies the call, or asks and nobody approved it. `action` says which.
         PERMISSION_DENIED = "permission_denied", 403, false;
-        /// The call needs approval, and nobody gave it.
-        NOT_APPROVED = "not_approved", 403, false;
         /// The call was cancelled, or its process ended before the outcome was recorded.
         INTERRUPTED = "interrupted", 500, false;
         /// The call passed its time limit.

@@ -1,0 +1,65 @@
+//! The points at which a feature joins the turn loop.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use mia_errors::Result;
+use mia_policy::Request;
+use mia_runtime::StreamId;
+
+use crate::{Agents, Context, ModelRequest, Reply, Tool, ToolCall, ToolResult, UserMessage};
+
+/// A feature that watches or steers turns. Every method is optional.
+///
+/// Hooks run in the order added, in subagents too. An error ends the turn, except from
+/// [`before_tool`](Hook::before_tool), where it refuses that one call.
+#[async_trait]
+#[allow(unused_variables, reason = "the names document the arguments")]
+pub trait Hook: Send + Sync + 'static {
+    /// Before a turn starts or resumes: change its input, add instructions or tools, or narrow
+    /// its policy with [`Context::restrict`].
+    async fn before_turn(&self, turn: &mut TurnSetup, cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Before every model call, also one made through [`Context::generate`]. Changes affect this
+    /// request alone, never the stored history.
+    async fn before_model(&self, request: &mut ModelRequest, cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// After every model call that produced a reply. In a turn, the reply is already recorded.
+    async fn after_model(&self, reply: &Reply, cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Before the policy judges a call. A hook can refuse a call, and cannot allow one.
+    async fn before_tool(&self, call: &ToolCall, needs: &[Request], cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// After a call has ended or been refused, before its result is recorded.
+    async fn after_tool(&self, call: &ToolCall, result: &mut ToolResult, cx: &Context) {}
+
+    /// When the model has given its answer. Return a message to send it back to work.
+    async fn after_turn(&self, answer: &str, cx: &Context) -> Result<Option<UserMessage>> {
+        Ok(None)
+    }
+
+    /// After a session was deleted, to remove what the hook kept for it.
+    async fn session_deleted(&self, session: &StreamId, agents: &Agents) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What a turn is about to start with.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct TurnSetup {
+    /// The user's message. `None` when an interrupted turn is resumed.
+    pub input: Option<UserMessage>,
+    /// Blocks of text that follow the agent's system prompt.
+    pub instructions: Vec<String>,
+    /// The turn's tools. Those that the policy always denies are not offered to the model.
+    pub tools: Vec<Arc<dyn Tool>>,
+}

@@ -1,0 +1,172 @@
+//! A turn that is about to be taken, and its opening and closing.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use mia_errors::{Result, names, parse_or_error};
+use mia_runtime::EventSink;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tracing::Instrument;
+
+use super::{Session, Turn, calls, turn_loop};
+use crate::context::{Frame, Lineage, Outlet};
+use crate::events::{TurnFailed, TurnFinished};
+use crate::sync::catching_panics;
+use crate::{Context, OutputSchema, TurnOptions, Usage, UserMessage, telemetry};
+
+/// How a turn ended.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The agent's last reply.
+    pub text: String,
+    /// That reply as checked JSON, when the turn had an output schema.
+    pub value: Option<Value>,
+    /// What the turn used, subagents included.
+    pub usage: Usage,
+}
+
+/// A turn that is about to be taken. Await it for the [`Answer`], or [`start`](Self::start) it.
+#[must_use = "nothing happens until this is awaited or started"]
+pub struct Prompt {
+    session: Session,
+    input: Option<UserMessage>,
+    options: TurnOptions,
+    schema: Option<OutputSchema>,
+    lineage: Option<Lineage>,
+}
+
+impl Prompt {
+    pub(super) fn new(session: Session, input: Option<UserMessage>) -> Self {
+        Self {
+            session,
+            input,
+            options: TurnOptions::new(),
+            schema: None,
+            lineage: None,
+        }
+    }
+
+    /// Sets what the host adds to this turn.
+    pub fn options(mut self, options: TurnOptions) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// Requires an answer of this shape, which becomes [`Answer::value`].
+    pub fn output_schema(mut self, schema: OutputSchema) -> Self {
+        self.schema = Some(schema);
+        self
+    }
+
+    /// Takes the turn, and returns its answer as a `T`.
+    pub async fn typed<T: DeserializeOwned + JsonSchema>(self) -> Result<T> {
+        let answer = self.output_schema(OutputSchema::of::<T>()).await?;
+        parse_or_error(
+            names::agent::INVALID_RESPONSE,
+            &answer.value.unwrap_or_default(),
+        )
+    }
+
+    /// Starts the turn in the background, and returns the handle that streams its events.
+    pub fn start(mut self) -> Turn {
+        let (sink, feed) = self.session.agents.log().feed();
+        let outer = self.options.cancellation.take().unwrap_or_default();
+        let cancellation = outer.child_token();
+        self.options = self
+            .options
+            .with_sink(sink.clone())
+            .with_cancellation(cancellation.clone());
+        Turn::spawn(self.into_future(), sink, feed, cancellation)
+    }
+
+    pub(crate) fn within(mut self, lineage: Lineage) -> Self {
+        self.lineage = Some(lineage);
+        self
+    }
+
+    async fn run(self) -> Result<Answer> {
+        let session = &self.session;
+        let sink = self.options.sink.clone().unwrap_or_else(EventSink::none);
+        let (journal, transcript) = session.take(sink).await?;
+        let lineage = self.lineage.unwrap_or_else(|| {
+            let parent = transcript
+                .created
+                .as_ref()
+                .and_then(|created| created.parent.as_ref());
+            Lineage::rooted_at(parent.unwrap_or(&session.id).clone())
+        });
+        let outlet = Outlet::Stored(journal.clone());
+        let cx = Frame::new(
+            &session.agents,
+            &transcript.agent,
+            self.options,
+            outlet,
+            lineage,
+        )?
+        .in_session(transcript, Arc::clone(&session.tool_state))
+        .into_context();
+
+        let span = telemetry::agent_span(&cx);
+        let steps = turn_loop::run(&cx, self.input, self.schema.as_ref());
+        let outcome = catching_panics(names::agent::PANICKED, "an engine, hook or approver", steps)
+            .instrument(span.clone())
+            .await;
+        telemetry::record_error(&span, outcome.as_ref().err());
+
+        record_end(&cx, &outcome).await?;
+        session
+            .put_back(&journal, cx.transcript(std::mem::take))
+            .await?;
+        outcome
+    }
+}
+
+async fn record_end(cx: &Context, outcome: &Result<Answer>) -> Result<()> {
+    let session_id = cx.session_id().clone();
+    match outcome {
+        Ok(answer) => cx.record(&TurnFinished {
+            session_id,
+            text: answer.text.clone(),
+            usage: answer.usage,
+        }),
+        Err(error) => {
+            let settling = calls::abandon_unfinished(cx);
+            catching_panics(names::agent::PANICKED, "a hook", settling).await?;
+            cx.record(&TurnFailed {
+                session_id,
+                error: error.clone(),
+            });
+        }
+    }
+    Ok(())
+}
+
+impl IntoFuture for Prompt {
+    type Output = Result<Answer>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        let agents = self.session.agents.clone();
+        // A subagent's failure reaches its parent, not the host.
+        let reaches_host = self.lineage.is_none();
+        Box::pin(async move {
+            let outcome = self.run().await;
+            if reaches_host {
+                agents.reported(outcome)
+            } else {
+                outcome
+            }
+        })
+    }
+}
+
+impl std::fmt::Debug for Prompt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Prompt")
+            .field("session", &self.session)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests through the public API.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod turns;
