@@ -3,8 +3,9 @@
 //! - **Events.** A session or a run is a stream of [`Event`]s in a [`Store`]. An [`EventLog`] reads
 //!   streams and opens a [`Journal`], the one writer of a stream. Once an event is durable it goes
 //!   to the [`Bus`] and to a [`Feed`].
-//! - **Resources.** A [`Registry`] disposes resources in reverse order. An [`Instance`] holds those
-//!   of one project directory.
+//! - **Resources.** A [`Lazy`] is built on first use. A [`Registry`] disposes resources in reverse
+//!   order, for example on one of the [`Signals`]. An [`Instance`] holds those of one project.
+//! - **Child processes** run in a [`process::ChildGroup`], which leaves no orphan.
 //!
 //! ```
 //! use mia_runtime::{EventLog, EventType, StreamId};
@@ -32,8 +33,11 @@
 
 mod events;
 mod instance;
+mod lazy;
+pub mod process;
 mod registry;
 mod secret;
+mod signal;
 mod store;
 mod sync;
 pub mod text;
@@ -46,8 +50,10 @@ pub use events::journal::Journal;
 pub use events::log::EventLog;
 pub use events::sink::EventSink;
 pub use events::subscription::{Handler, Subscription};
-pub use instance::Instance;
+pub use instance::{Instance, Instances};
+pub use lazy::{Lazy, LazySync};
 pub use registry::{Registration, Registry};
 pub use secret::{Secret, Secrets};
+pub use signal::{Signal, Signals};
 pub use store::memory::MemoryStore;
 pub use store::{Lease, Store};

@@ -18,12 +18,12 @@ const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Registry {
     node: Arc<Node>,
-    time_limit: Duration,
 }
 
 struct Node {
     entries: Mutex<BTreeMap<u64, Entry>>,
     parent: Option<Arc<Node>>,
+    time_limit: Mutex<Duration>,
 }
 
 #[derive(Clone)]
@@ -42,6 +42,8 @@ pub(crate) enum Order {
     InTurn,
     /// At the same time as neighbours of this kind, so that their grace periods do not add up.
     Together,
+    /// Before everything else: it is still being built, maybe on resources that came after it began.
+    First,
 }
 
 impl Registry {
@@ -59,13 +61,13 @@ impl Registry {
     /// An empty registry whose resources also belong to this one.
     #[must_use]
     pub fn child(&self) -> Self {
-        Self::under(Some(self.node.clone()), self.time_limit)
+        Self::under(Some(self.node.clone()), self.time_limit())
     }
 
     /// Sets how long [`dispose_all`](Self::dispose_all) waits for each disposer: 10 s by default.
     #[must_use]
-    pub fn with_time_limit(mut self, time_limit: Duration) -> Self {
-        self.time_limit = time_limit;
+    pub fn with_time_limit(self, time_limit: Duration) -> Self {
+        *lock(&self.node.time_limit) = time_limit;
         self
     }
 
@@ -104,6 +106,10 @@ impl Registry {
         }
     }
 
+    pub(crate) fn time_limit(&self) -> Duration {
+        *lock(&self.node.time_limit)
+    }
+
     pub(crate) fn add(
         &self,
         name: Cow<'static, str>,
@@ -111,7 +117,7 @@ impl Registry {
         disposal: impl Future<Output = Result<()>> + Send + 'static,
     ) -> Registration {
         static NEXT_KEY: AtomicU64 = AtomicU64::new(0);
-        let key = NEXT_KEY.fetch_add(1, Ordering::Relaxed);
+        let key = NEXT_KEY.fetch_add(1, Ordering::Relaxed) | u64::from(order == Order::First) << 63;
         let disposal = catch_panic(names::resource::PANICKED, "the disposer", disposal);
         let owner = Arc::downgrade(&self.node);
         let entry = Entry {
@@ -135,8 +141,8 @@ impl Registry {
             node: Arc::new(Node {
                 entries: Mutex::default(),
                 parent,
+                time_limit: Mutex::new(time_limit),
             }),
-            time_limit,
         }
     }
 
@@ -165,13 +171,8 @@ impl Node {
 
 impl Entry {
     async fn dispose(self, registry: &Registry) -> Result<()> {
-        let limit = registry.time_limit;
-        let outcome = tokio::time::timeout(limit, self.disposal)
-            .await
-            .unwrap_or_else(|_| {
-                let message = format!("the disposer did not finish within {limit:?}");
-                Err(NamedError::new(names::resource::DISPOSE_TIMEOUT, message))
-            });
+        let limit = registry.time_limit();
+        let outcome = within(limit, self.disposal).await;
         let owner = self.owner.upgrade();
         owner.as_ref().unwrap_or(&registry.node).remove(self.key);
         outcome.map_err(|error| {
@@ -179,6 +180,23 @@ impl Entry {
             error.with_message(message).with("resource", self.name)
         })
     }
+}
+
+/// Gives up on a disposer after `limit`.
+pub(crate) async fn within(
+    limit: Duration,
+    disposal: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    // Timers need a runtime, and much can be disposed without one.
+    if tokio::runtime::Handle::try_current().is_err() {
+        return disposal.await;
+    }
+    tokio::time::timeout(limit, disposal)
+        .await
+        .unwrap_or_else(|_| {
+            let message = format!("it was not disposed within {limit:?}");
+            Err(NamedError::new(names::resource::DISPOSE_TIMEOUT, message))
+        })
 }
 
 fn summarise(failures: &[NamedError]) -> Result<()> {
