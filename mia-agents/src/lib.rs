@@ -70,5 +70,5 @@ pub use prompt::PromptVariables;
 pub use pruning::Pruning;
 pub use session::{Answer, NewSession, Prompt, Session, SessionState, Turn};
 pub use tokio_util::sync::CancellationToken;
-pub use tool::{FunctionTool, Tool, ToolOutput, ToolSpec, tool, tool_with_context};
+pub use tool::{Clip, FunctionTool, Tool, ToolOutput, ToolSpec, tool, tool_with_context};
 pub use typed::OutputSchema;

@@ -1,5 +1,6 @@
 //! Tools: what an agent can do.
 
+mod clip;
 mod function;
 mod spec;
 
@@ -11,6 +12,7 @@ use mia_policy::Request;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub use clip::Clip;
 pub use function::{FunctionTool, tool, tool_with_context};
 pub use spec::ToolSpec;
 pub(crate) use spec::schema_of;
