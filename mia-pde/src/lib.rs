@@ -1,8 +1,9 @@
 //! The Prompt Decomposition Engine: plans, planners and a durable parallel executor.
 
+mod import;
 mod plan;
 pub mod planner;
 pub mod render;
 
 pub use plan::{Direction, ExecutionType, Graph, Order, Plan, Stage, Task, Wait};
-pub use planner::{Decomposer, FailedRun, PlanNotes, PlanRequest};
+pub use planner::{Decomposer, FailedRun, PlanNotes, PlanRequest, Roster, RulePlanner};

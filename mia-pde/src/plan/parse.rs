@@ -70,9 +70,8 @@ fn parse_other(json: &[u8]) -> Result<Plan> {
         });
     }
     if shape.result.is_some() || shape.action_stack.is_some() {
-        return Err(unreadable(
-            "this is a decomposition of `mcp-pde`, which cannot be imported yet",
-        ));
+        let value = serde_json::from_slice(json).map_err(|error| broken(json, &error))?;
+        return crate::import::from_mcp_pde(&value);
     }
     Err(unreadable(
         "this is not a plan: it should be a JSON object with `stages`, or with `result.actionStack` as `mcp-pde` writes it",

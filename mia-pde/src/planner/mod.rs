@@ -1,7 +1,21 @@
 //! Planners: from a request in plain words to a [`Plan`].
 
+mod checks;
+mod dependencies;
+mod draft;
+mod english;
+mod intent;
 mod notes;
+mod questions;
+mod reader;
+mod remainder;
 mod request;
+mod revision;
+mod roster;
+mod rules;
+mod safeguards;
+mod template;
+mod workflow;
 
 use std::sync::Arc;
 
@@ -10,8 +24,15 @@ use mia_errors::Result;
 
 use crate::Plan;
 
+pub use dependencies::{Dependencies, Dependency, Reason};
+pub(crate) use english::words::stem;
+pub use intent::{Intent, IntentKind, Intents};
 pub use notes::{Finding, PlanCheck, PlanNotes, Question};
 pub use request::{Answer, FailedRun, Feedback, PlanRequest, TaskEvidence};
+pub use roster::Roster;
+pub use rules::RulePlanner;
+pub use template::Template;
+pub use workflow::{Step, Workflow};
 
 /// Turns a request into a plan. It changes nothing, and dropping its future cancels it.
 #[async_trait]

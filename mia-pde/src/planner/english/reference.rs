@@ -1,0 +1,62 @@
+//! Words that point back to something said before.
+
+use super::connective::contains;
+use super::token::{Token, mentions, word_at};
+use super::verbs::is_verb;
+use super::words::{Bag, PREPOSITIONS, SUBORDINATORS, Words};
+
+const OUTCOMES: &str = "you find|you found|you learn|you learned|you discover|you picked|you chose|\
+    accordingly|the result|the results|the findings|your findings|the outcome|the above|the decision|\
+    the choice|the winner|the cause|the root cause|the culprit|the summary|the ones|the rest|the same for|\
+    the bottleneck|the bottlenecks|the worst|the slowest|the best|the top|the failures|any failures|\
+    any issues|any problems|any errors|any warnings|the fix|the answer|the total|the count";
+
+/// Whether an action cannot be understood without an earlier one.
+pub(crate) fn points_back(action: &[Token<'_>]) -> bool {
+    pronoun(action).is_some() || contains(action, OUTCOMES)
+}
+
+/// The pronoun of an action that stands for something outside it.
+pub(crate) fn pronoun<'t>(action: &'t [Token<'_>]) -> Option<&'t str> {
+    for (at, token) in action.iter().enumerate().skip(1) {
+        let next = action.get(at + 1);
+        let stands_alone =
+            next.is_none_or(|next| next.is_mark() || next.is(PREPOSITIONS) || next.word == "and");
+        let follows_link =
+            at == 1 || action[at - 1].is(PREPOSITIONS) || action[at - 1].is(Words("up out"));
+        let points = match &*token.word {
+            // "a file with a title in it" has its own antecedent.
+            "it" | "them" => !mentions(&action[..at.saturating_sub(1)], Words("with containing")),
+            "that" => follows_link && (stands_alone || at > 1),
+            "this" => follows_link && stands_alone,
+            "these" | "those" | "whatever" | "whichever" => {
+                follows_link && !mentions(action, Words(":"))
+            }
+            "both" => follows_link && !mentions(action, Words("and")),
+            "one" | "each" | "there" | "why" | "ones" => stands_alone,
+            "its" | "their" => at <= 2 && word_at(action, at + 1) != "own",
+            _ => false,
+        };
+        if points {
+            return Some(&token.word);
+        }
+        let opens_purpose = token.word == "to" && at > 2 && is_verb(word_at(action, at + 1));
+        if opens_purpose || token.word == ":" || (token.is(SUBORDINATORS) && at > 2) {
+            break;
+        }
+    }
+    None
+}
+
+/// The noun phrases after the verb that speak of something known, unlike "a cache".
+pub(crate) fn known_things(action: &[Token<'_>]) -> Vec<Bag> {
+    let ends = |token: &Token<'_>| {
+        token.is_mark() || token.is(PREPOSITIONS) || token.is(SUBORDINATORS) || token.word == "and"
+    };
+    let phrases = action.get(1..).unwrap_or_default().split(ends);
+    phrases
+        .filter(|phrase| !mentions(phrase, Words("a an another")))
+        .map(|phrase| Bag::of(phrase).without(Words("file code project repo app works work")))
+        .filter(|bag| !bag.is_empty())
+        .collect()
+}
