@@ -6,4 +6,8 @@ pub mod planner;
 pub mod render;
 
 pub use plan::{Direction, ExecutionType, Graph, Order, Plan, Stage, Task, Wait};
-pub use planner::{Decomposer, FailedRun, PlanNotes, PlanRequest, Roster, RulePlanner};
+#[cfg(feature = "remote")]
+pub use planner::RemotePlanner;
+pub use planner::{
+    Decomposer, FailedRun, ModelPlanner, PlanNotes, PlanRequest, Roster, RulePlanner,
+};

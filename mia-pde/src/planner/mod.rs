@@ -5,10 +5,13 @@ mod dependencies;
 mod draft;
 mod english;
 mod intent;
+mod model;
 mod notes;
 mod questions;
 mod reader;
 mod remainder;
+#[cfg(feature = "remote")]
+mod remote;
 mod request;
 mod revision;
 mod roster;
@@ -27,7 +30,10 @@ use crate::Plan;
 pub use dependencies::{Dependencies, Dependency, Reason};
 pub(crate) use english::words::stem;
 pub use intent::{Intent, IntentKind, Intents};
+pub use model::ModelPlanner;
 pub use notes::{Finding, PlanCheck, PlanNotes, Question};
+#[cfg(feature = "remote")]
+pub use remote::RemotePlanner;
 pub use request::{Answer, FailedRun, Feedback, PlanRequest, TaskEvidence};
 pub use roster::Roster;
 pub use rules::RulePlanner;

@@ -1,5 +1,6 @@
 //! What a planner has to say about its plan.
 
+use mia_agents::Usage;
 use mia_errors::NamedError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,9 @@ pub struct PlanNotes {
     /// What the plan's checks found and the planner could not mend.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// What the model used in making the plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
 }
 
 /// Something unclear. [`PlanRequest::with_answer`](super::PlanRequest::with_answer) settles it.

@@ -1,5 +1,6 @@
 //! What a planner is asked.
 
+use mia_agents::TurnOptions;
 use mia_errors::{Issue, NamedError, Result, names};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,10 @@ pub struct PlanRequest {
     /// is taken to be that remainder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_run: Option<FailedRun>,
+    /// What a planner that calls a model passes on: hooks, a sink, cancellation, the host's
+    /// values. It never leaves the process.
+    #[serde(skip)]
+    pub options: TurnOptions,
 }
 
 /// The host's answer to a planner's question.
@@ -106,6 +111,13 @@ impl PlanRequest {
     #[must_use]
     pub fn with_failed_run(mut self, run: FailedRun) -> Self {
         self.failed_run = Some(run);
+        self
+    }
+
+    /// Sets what a planner that calls a model passes on.
+    #[must_use]
+    pub fn with_options(mut self, options: TurnOptions) -> Self {
+        self.options = options;
         self
     }
 

@@ -41,7 +41,7 @@ pub(super) fn revise(planner: &RulePlanner, feedback: &Feedback) -> Result<Draft
     let mut steps = Builder::new(&without_templates, draft.ids())
         .build(&found, &order, &[])
         .steps;
-    safeguards::add(&mut steps, &found, &planner.roster);
+    safeguards::add(&mut steps, &found, &planner.roster, false);
     let existing: Vec<_> = steps
         .iter()
         .map(|step| named(&draft, &step.action, true))

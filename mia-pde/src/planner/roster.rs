@@ -1,5 +1,7 @@
 //! The agents that tasks can be given to, and which of them is enough for a task.
 
+use mia_agents::Config;
+use mia_errors::Result;
 use mia_policy::{Action, Policy, Request, Workspace, bash, edit, read};
 
 use super::IntentKind as Kind;
@@ -46,6 +48,26 @@ impl Roster {
             workspace: Some(workspace),
             agents: vec![(executor.into(), policy)],
         }
+    }
+
+    /// The executor agent of `config`, and every other agent that is not hidden.
+    pub fn from_config(config: &Config) -> Result<Self> {
+        let executor = config.executor()?.key();
+        let mut roster = Self::new(
+            config.workspace().clone(),
+            executor,
+            config.policy(executor)?.clone(),
+        );
+        let mut others: Vec<_> = config
+            .agents()
+            .filter(|it| !it.is_hidden() && it.key() != executor)
+            .collect();
+        // Of equals, the generalists go first: a custom agent's prompt is for some other job.
+        others.sort_by_key(|agent| !matches!(agent.key(), "explore" | "build" | "general"));
+        for agent in others {
+            roster = roster.with_agent(agent.key(), config.policy(agent.key())?.clone());
+        }
+        Ok(roster)
     }
 
     /// Adds an agent. Of two that are equally privileged, the earlier is chosen.

@@ -120,7 +120,8 @@ impl RulePlanner {
     /// Layer 5: the valid plan, with expected files, `verify` commands, checkpoints and notes.
     pub fn plan(&self, intents: &Intents, workflow: Workflow) -> Result<Plan> {
         let mut steps = workflow.steps;
-        safeguards::add(&mut steps, intents, &self.roster);
+        let is_alone = steps.len() == 1;
+        safeguards::add(&mut steps, intents, &self.roster, is_alone);
         let mut frame = Plan::new(
             format!("wf-{}", slug(&intents.request)),
             intents.request.trim(),
@@ -163,7 +164,7 @@ impl RulePlanner {
     /// Finishes a changed plan. What the host took out is not missed, so no intent is required.
     pub(super) fn finish_changed(&self, draft: Draft) -> Result<Plan> {
         let mut notes = PlanNotes::of(&draft.frame);
-        (notes.planner, notes.fallback) = ("rules".to_owned(), None);
+        (notes.planner, notes.fallback, notes.usage) = ("rules".to_owned(), None, None);
         self.finish(draft, &Intents::default(), notes)
     }
 

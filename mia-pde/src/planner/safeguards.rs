@@ -11,9 +11,10 @@ use super::workflow::Ids;
 use super::{IntentKind, Intents, Roster, Step};
 use crate::{Direction, Task};
 
-pub(super) fn add(steps: &mut Vec<Step>, found: &Intents, roster: &Roster) {
+/// `is_alone` says that the whole plan is one task.
+pub(super) fn add(steps: &mut Vec<Step>, found: &Intents, roster: &Roster, is_alone: bool) {
     expect_files(steps, found, roster);
-    let is_alone = steps.len() == 1;
+
     for step in steps.iter_mut() {
         let Some(intent) = step.intent.and_then(|it| found.intents.get(it)) else {
             continue;
@@ -64,8 +65,11 @@ fn expect_files(steps: &mut [Step], found: &Intents, roster: &Roster) {
         for product in products(&tokenize(&step.action)) {
             let path = product.path;
             let is_outside = path.starts_with('/') || path.split('/').any(|it| it == "..");
-            let is_sure =
-                !intent.is_conditional() && !is_outside && (path.contains('/') || !in_folder);
+            // A name that a model made up is no promise of the user's.
+            let is_sure = found.request.contains(&path)
+                && !intent.is_conditional()
+                && !is_outside
+                && (path.contains('/') || !in_folder);
             let is_new = is_sure
                 && roster
                     .has_file(&path)

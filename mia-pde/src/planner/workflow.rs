@@ -81,12 +81,15 @@ pub(super) struct Builder<'p> {
     planner: &'p RulePlanner,
     ids: Ids,
     steps: Vec<Step>,
+    /// Whether these steps are all of the plan, and not additions to one.
+    is_whole: bool,
 }
 
 impl<'p> Builder<'p> {
     pub(super) fn new(planner: &'p RulePlanner, ids: Ids) -> Self {
         Self {
             planner,
+            is_whole: ids.0.is_empty(),
             ids,
             steps: Vec::new(),
         }
@@ -117,7 +120,7 @@ impl<'p> Builder<'p> {
             if step.kind == intent.kind {
                 step.direction = directions.get(index).copied().unwrap_or(step.direction);
             }
-            if !step.task.is_shell() && is_alone {
+            if !step.task.is_shell() && is_alone && self.is_whole {
                 step.task.prompt = found.request.trim().to_owned();
             } else if !step.task.is_shell() {
                 step.task.prompt.push_str(&antecedent(found, order, index));
@@ -170,15 +173,16 @@ impl<'p> Builder<'p> {
             description = format!("{description} ({subject})");
         }
         let id = self.ids.next(&imperative(action));
-        let task = match sole_command(&tokens).filter(|_| intent.lead.is_none()) {
-            Some(command) => Task::shell(id, command),
-            None => {
-                let lines = [with_lead(imperative(action))]
-                    .into_iter()
-                    .chain(intent.details.iter().cloned());
-                self.for_agent(id, lines.collect::<Vec<_>>().join("\n"), kind, action)
-            }
-        };
+        let task =
+            match sole_command(&tokens).filter(|_| intent.lead.is_none() && !intent.is_implied) {
+                Some(command) => Task::shell(id, command),
+                None => {
+                    let lines = [with_lead(imperative(action))]
+                        .into_iter()
+                        .chain(intent.details.iter().cloned());
+                    self.for_agent(id, lines.collect::<Vec<_>>().join("\n"), kind, action)
+                }
+            };
         let description = description.split_whitespace().collect::<Vec<_>>().join(" ");
         Step {
             task: task.with_description(cut(&description, 300)),

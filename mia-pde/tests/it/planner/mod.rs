@@ -1,4 +1,7 @@
 mod english;
+mod model;
+#[cfg(feature = "remote")]
+mod remote;
 mod revision;
 mod rules;
 mod score;
