@@ -1,1 +1,42 @@
-//! Model APIs as mia engines: OpenAI-compatible, Anthropic and Gemini.
+//! Model APIs as mia engines.
+//!
+//! - An [`HttpEngine`] talks to one server, in one of three wire formats: OpenAI's chat
+//!   completions (which llama.cpp, Ollama, vLLM, OpenRouter and many others speak too), Anthropic's
+//!   messages, or Gemini's `streamGenerateContent`.
+//! - [`ConfiguredProviders`] serves every provider of the config, well-known ones included, by
+//!   choosing the format, address and key for each request.
+//!
+//! Neither does any work, or needs a key, before its first request.
+//!
+//! ```
+//! use mia_agents::{Agents, Config};
+//! use mia_engines::{ConfiguredProviders, HttpEngine};
+//!
+//! let gateway = HttpEngine::openai("https://llm.example.com/v1")
+//!     .with_api_key("the gateway's key")
+//!     .with_default_model("qwen3-coder");
+//!
+//! let agents = Agents::builder()
+//!     .engine("gateway", gateway)
+//!     .engine_for_other_providers(ConfiguredProviders::new())
+//!     .build(Config::loader(".").bare().load()?)?;
+//! # Ok::<(), mia_errors::NamedError>(())
+//! ```
+
+mod anthropic;
+mod call;
+mod configured;
+mod conversation;
+mod engine;
+mod format;
+mod gemini;
+mod json;
+mod openai;
+mod options;
+mod schema;
+mod transport;
+
+pub use configured::ConfiguredProviders;
+pub use engine::HttpEngine;
+
+const LOG: mia_log::Log = mia_log::Log::new("engines");
