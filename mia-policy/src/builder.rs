@@ -45,7 +45,7 @@ impl PolicyBuilder {
     }
 
     /// Adds one file's rules. A catch-all (`*`) among them does not lift what an earlier layer
-    /// restricted by a narrower pattern.
+    /// restricted by a narrower pattern, unless both rules come from the same file.
     pub fn layer(self, rules: impl IntoIterator<Item = Rule>) -> Self {
         self.add(LayerKind::File, rules)
     }

@@ -3,6 +3,7 @@
 //! - A [`Rule`] gives an [`Action`] to a permission and a pattern. The last matching rule wins.
 //! - A [`Policy`] holds rules, and answers a [`Request`] with a [`Decision`].
 //! - A [`Workspace`] says where the project is. It is the only door to the file system.
+//! - A [`PolicyTester`] makes assertions in tests, and a [`Prover`] answers for every subject.
 //!
 //! ```
 //! use mia_policy::{Action, Policy, Rule, Workspace, edit};
@@ -24,9 +25,12 @@ mod decision;
 mod defaults;
 mod judge;
 mod policy;
+mod proof;
 mod request;
 mod rule;
 mod rules;
+mod shell;
+mod testing;
 mod wildcard;
 mod workspace;
 
@@ -34,7 +38,9 @@ pub use approval::Approval;
 pub use builder::PolicyBuilder;
 pub use decision::{Cause, Decision, Part};
 pub use policy::Policy;
+pub use proof::{Finding, FindingKind, PolicySet, Proof, ProofResult, Prover, Report};
 pub use request::{Request, bash, edit, read};
 pub use rule::{Action, Rule, Source};
+pub use testing::{Coverage, PolicyTester};
 pub use wildcard::wildcard_matches;
 pub use workspace::Workspace;

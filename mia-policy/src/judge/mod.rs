@@ -1,6 +1,7 @@
 //! Takes a request apart into subjects, and gives each its verdict.
 
 mod paths;
+mod shell;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -66,6 +67,15 @@ impl Verdict {
         }
     }
 
+    /// What is not known may be denied, and an approval never lifts a deny.
+    fn can_be_approved(&self) -> bool {
+        self.action == Action::Ask && self.cause != Cause::Unknown
+    }
+
+    fn approve(&mut self) {
+        (self.action, self.cause) = (Action::Allow, Cause::Approval);
+    }
+
     /// The stricter of the two. Of two asks, the one that is harder to approve for good.
     fn or_stricter(self, other: Self) -> Self {
         let weight = |it: &Self| {
@@ -101,21 +111,25 @@ impl<'a> Judge<'a> {
         let subject = request.subject.as_str();
         match canonical(&request.permission) {
             permission if subject.len() > MAX_SUBJECT_BYTES => {
-                let start = &subject[..subject.floor_char_boundary(200)];
-                let verdict = Verdict::beyond_limit("it is longer than 1 MiB");
-                self.record(permission.to_owned(), start, verdict, None);
+                self.beyond_limit(permission, subject, "it is longer than 1 MiB");
             }
             READ => self.path(READ, &self.workspace.expand_home(subject)),
             EDIT => self.path(EDIT, &self.workspace.expand_home(subject)),
             EXTERNAL_DIRECTORY => self.named_folder(&self.workspace.expand_home(subject)),
-            BASH => {
-                let detail = "the command line was not analysed";
-                let verdict = self.strictest(BASH, |_, table| Verdict::on_unknown(table, detail));
-                self.record(BASH, subject, verdict, None);
-            }
+            BASH => self.shell(subject),
             permission => self.plain(permission, subject),
         }
         Decision::new(self.parts)
+    }
+
+    fn beyond_limit(&mut self, permission: &str, subject: &str, limit: &'static str) {
+        let start = &subject[..subject.floor_char_boundary(200)];
+        self.record(
+            permission.to_owned(),
+            start,
+            Verdict::beyond_limit(limit),
+            None,
+        );
     }
 
     fn plain(&mut self, permission: &str, subject: &str) {
@@ -149,7 +163,7 @@ impl<'a> Judge<'a> {
         subject: &str,
         space: Space,
     ) -> Option<String> {
-        if verdict.action != Action::Ask || verdict.cause == Cause::Unknown {
+        if !verdict.can_be_approved() {
             return None;
         }
         let anchors = takes_path(permission).then_some(&*self.workspace.anchors);
@@ -159,7 +173,7 @@ impl<'a> Judge<'a> {
             .flat_map(|pattern| wildcards(pattern, space, anchors))
             .any(|pattern| pattern.matches(&folded));
         if is_approved {
-            (verdict.action, verdict.cause) = (Action::Allow, Cause::Approval);
+            verdict.approve();
             return None;
         }
         Some(match permission {

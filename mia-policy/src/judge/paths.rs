@@ -34,6 +34,51 @@ impl Judge<'_> {
         }
     }
 
+    /// Judges a folder with all that is below it, which is not known.
+    pub(super) fn tree(&mut self, permission: &'static str, folder: &str) {
+        let anchors = &self.workspace.anchors;
+        let names = [
+            self.workspace.locate(folder).path,
+            self.workspace.as_written(folder),
+        ];
+        let contents = names.clone().map(|name| with_slash(&name) + "*");
+        let (subject, space) = anchors.subject(&contents[0]);
+        let mut verdict = self.strictest(permission, |_, table| {
+            let spellings = contents
+                .iter()
+                .chain(&names)
+                .map(|name| anchors.subject(name));
+            let named = spellings.filter_map(|(name, space)| table.restriction(name, space));
+            let unknown = Verdict::on_unknown(table, "the files below it are not known");
+            named
+                .map(|ruling| Verdict::of(table, ruling))
+                .fold(unknown, Verdict::or_stricter)
+        });
+        let suggestion = self.settle(&mut verdict, permission, subject, space);
+        self.record(permission, subject, verdict, suggestion);
+        self.entered_folder(folder);
+    }
+
+    pub(super) fn unknown_path(&mut self, permission: &'static str, text: &str) {
+        const WHY: &str = "the path is known only when the command runs";
+        let verdict = self.strictest(permission, |set, table| {
+            let verdict = Verdict::on_unknown(table, WHY);
+            let outside = set.table(EXTERNAL_DIRECTORY, Some(&self.workspace.anchors));
+            match outside.configured_restriction() {
+                Some(ruling) => verdict.or_stricter(Verdict::doubt(&outside, ruling, WHY)),
+                None => verdict,
+            }
+        });
+        self.record(permission, text, verdict, None);
+    }
+
+    pub(super) fn entered_folder(&mut self, folder: &str) {
+        let real = self.workspace.locate(folder);
+        if self.workspace.anchors.subject(&real.path).1 == Space::Outside {
+            self.outside(&format!("{}*", with_slash(&real.path)));
+        }
+    }
+
     /// Judges a request that names `external_directory` itself: a folder, with or without `/*`.
     pub(super) fn named_folder(&mut self, folder: &str) {
         let folder = folder

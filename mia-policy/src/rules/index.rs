@@ -16,6 +16,8 @@ const FEW: usize = 4;
 #[derive(Debug, Default)]
 pub(crate) struct Index {
     pub(crate) patterns: Vec<(RuleId, Wildcard)>,
+    /// The most `?` in any of them.
+    pub(crate) singles: usize,
     keys: Option<AhoCorasick>,
     /// For each key, the places in `patterns` that are filed under it.
     filed: Vec<Vec<usize>>,
@@ -29,7 +31,12 @@ impl Index {
             unfiled: (0..patterns.len()).collect(),
             ..Self::default()
         });
-        Self { patterns, ..index }
+        let singles = patterns.iter().map(|(_, pattern)| pattern.singles()).max();
+        Self {
+            singles: singles.unwrap_or(0),
+            patterns,
+            ..index
+        }
     }
 
     fn file(patterns: &[(RuleId, Wildcard)]) -> Option<Self> {
@@ -49,10 +56,16 @@ impl Index {
         let (keys, filed): (Vec<_>, _) = filed.into_iter().unzip();
         Some(Self {
             patterns: Vec::new(),
+            singles: 0,
             keys: Some(AhoCorasick::builder().prefilter(false).build(keys).ok()?),
             filed,
             unfiled,
         })
+    }
+
+    pub(crate) fn forms_of(&self, rule: RuleId) -> &[(RuleId, Wildcard)] {
+        let place = |rule| self.patterns.partition_point(|&(other, _)| other < rule);
+        &self.patterns[place(rule)..place(rule + 1)]
     }
 
     /// The rules with a matching pattern, in order.

@@ -63,6 +63,11 @@ impl RuleSet {
         &self.rules
     }
 
+    pub(crate) fn is_limit(&self, rule: RuleId) -> bool {
+        let mut layers = self.layers.iter();
+        layers.any(|(kind, range)| *kind == LayerKind::Limits && range.contains(&rule))
+    }
+
     /// The table of a canonical permission. With `anchors`, its patterns are read as paths.
     pub(crate) fn table(&self, permission: &str, anchors: Option<&Arc<Anchors>>) -> Arc<Table> {
         let tables = self.tables.read().unwrap_or_else(PoisonError::into_inner);

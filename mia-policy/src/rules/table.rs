@@ -6,7 +6,7 @@ use super::index::Index;
 use super::{LayerKind, RuleId, RuleSet, Space, wildcards};
 use crate::request::canonical;
 use crate::workspace::Anchors;
-use crate::{Action, Rule, wildcard_matches};
+use crate::{Action, Rule, Source, wildcard_matches};
 
 /// An answer, and the rule that gave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,16 +112,23 @@ impl Table {
     /// The ruling on another spelling of a subject, which counts only if a rule singles it out.
     pub(crate) fn restriction(&self, spelling: &str, space: Space) -> Option<Ruling> {
         let ruling = self.judge(spelling, space);
-        let is_narrow = self.rule(ruling).is_some_and(|rule| !rule.is_catch_all());
-        (is_narrow && ruling.action > Action::Allow).then_some(ruling)
+        (self.is_narrow(ruling) && ruling.action > Action::Allow).then_some(ruling)
+    }
+
+    pub(crate) fn is_narrow(&self, ruling: Ruling) -> bool {
+        self.rule(ruling).is_some_and(|rule| !rule.is_catch_all())
+    }
+
+    pub(crate) fn ruling_of(&self, id: RuleId) -> Ruling {
+        Ruling {
+            action: self.rules[id].action,
+            rule: Some(id),
+        }
     }
 
     /// The ruling on a subject that matches exactly these narrow rules, given in order.
     pub(crate) fn resolve(&self, mut matching: &[RuleId]) -> Ruling {
-        let ruling_of = |id: RuleId| Ruling {
-            action: self.rules[id].action,
-            rule: Some(id),
-        };
+        let ruling_of = |id| self.ruling_of(id);
         let mut ruling = Ruling::NO_MATCH;
         // What a later file's catch-all cannot lift.
         let mut held: Option<Ruling> = None;
@@ -138,10 +145,22 @@ impl Table {
                     (ruling.or_stricter(Some(own)), held)
                 }
                 (LayerKind::Plain, _) | (_, Some(_)) => (own, narrow),
-                (_, None) => (own.or_stricter(held), held),
+                (_, None) => {
+                    let held = held.filter(|&held| !self.are_in_one_file(held, own));
+                    (own.or_stricter(held), held)
+                }
             };
         }
         ruling
+    }
+
+    /// A file can make several layers, and still means what it says when read alone.
+    fn are_in_one_file(&self, a: Ruling, b: Ruling) -> bool {
+        let file = |ruling| match &self.rule(ruling)?.source {
+            Source::File { path, .. } => Some(path),
+            _ => None,
+        };
+        file(a).is_some_and(|a| Some(a) == file(b))
     }
 
     /// Small sets of narrow rules that between them give every ruling: whatever a subject matches,
@@ -159,6 +178,25 @@ impl Table {
             }
         }
         cases
+    }
+
+    /// Whether both have the same patterns and actions in the same layers.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.outline().eq(other.outline())
+    }
+
+    fn outline(&self) -> impl Iterator<Item = (usize, LayerKind, &str, Action)> {
+        self.layers
+            .iter()
+            .enumerate()
+            .flat_map(move |(place, layer)| {
+                let rules = layer
+                    .catch_all
+                    .iter()
+                    .chain(&layer.narrow)
+                    .map(|&id| &self.rules[id]);
+                rules.map(move |rule| (place, layer.kind, rule.pattern.as_str(), rule.action))
+            })
     }
 
     /// No subject gets a milder ruling than this.

@@ -1,5 +1,6 @@
 //! Where the project is, and what a path in it really names.
 
+mod glob;
 mod resolve;
 
 use std::borrow::Cow;
@@ -111,6 +112,15 @@ impl Workspace {
     /// this path, since it is the one that was judged.
     pub fn resolve(&self, path: &str) -> PathBuf {
         self.locate(&self.expand_home(path)).path.into()
+    }
+
+    /// The same project, seen from its root and with no file in it.
+    pub(crate) fn without_disk(&self) -> Self {
+        Self {
+            anchors: Arc::clone(&self.anchors),
+            cwd: self.anchors.root.as_str().into(),
+            on_disk: false,
+        }
     }
 
     pub(crate) fn real_name(absolute: &Path) -> String {

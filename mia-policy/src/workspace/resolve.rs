@@ -16,6 +16,7 @@ pub(crate) struct Resolved {
     pub(crate) is_doubtful: bool,
     /// How many names at the end of `path` do not exist.
     missing: usize,
+    was_looked_up: bool,
 }
 
 /// `base` must be resolved already.
@@ -26,6 +27,7 @@ pub(super) fn resolve(base: &str, path: &str, on_disk: bool) -> Resolved {
         links: 0,
         is_doubtful: false,
         missing: 0,
+        was_looked_up: on_disk,
     };
     resolved.path.push_str(base.trim_end_matches('/'));
     resolved.walk(base, path, on_disk);
@@ -36,6 +38,11 @@ pub(super) fn resolve(base: &str, path: &str, on_disk: bool) -> Resolved {
 }
 
 impl Resolved {
+    /// Whether it was found on disk, and is no folder.
+    pub(crate) fn is_file(&self) -> bool {
+        self.was_looked_up && self.missing == 0 && !self.is_folder
+    }
+
     fn walk(&mut self, base: &str, mut path: &str, on_disk: bool) {
         if is_absolute(path) {
             let drive = path.find(is_separator).unwrap_or(0);

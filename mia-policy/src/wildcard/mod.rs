@@ -1,5 +1,9 @@
 //! Patterns in which `*` is any run of characters and `?` is one.
 
+mod product;
+
+pub(crate) use product::{FILLER, OutOfWork, Product};
+
 /// Neither byte occurs in UTF-8, so a literal `*` or `?` (say, in a folder's name) stays literal.
 pub(crate) const ANY: u8 = 0xFF;
 pub(crate) const ONE: u8 = 0xFE;
@@ -46,6 +50,67 @@ impl Wildcard {
         if self.0.last() != Some(&ANY) {
             self.0.push(ANY);
         }
+    }
+
+    pub(crate) fn push_one(&mut self) {
+        self.0.push(ONE);
+    }
+
+    pub(crate) fn push_text(&mut self, text: &str) {
+        self.0.extend_from_slice(text.as_bytes());
+    }
+
+    pub(crate) fn push(&mut self, other: &Self) {
+        let is_doubled = self.0.last() == Some(&ANY) && other.0.first() == Some(&ANY);
+        self.0
+            .extend_from_slice(&other.0[usize::from(is_doubled)..]);
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// How many `?` it has.
+    pub(crate) fn singles(&self) -> usize {
+        self.0.iter().filter(|&&byte| byte == ONE).count()
+    }
+
+    /// The text, if there is no wildcard in it.
+    pub(crate) fn as_text(&self) -> Option<&str> {
+        str::from_utf8(&self.0).ok()
+    }
+
+    /// The plain text before the first wildcard.
+    pub(crate) fn head(&self) -> &[u8] {
+        self.0.split(|&byte| byte >= ONE).next().unwrap_or_default()
+    }
+
+    fn tail(&self) -> &[u8] {
+        self.0
+            .rsplit(|&byte| byte >= ONE)
+            .next()
+            .unwrap_or_default()
+    }
+
+    /// A quick test: `false` means that no text matches both.
+    pub(crate) fn may_overlap(&self, other: &Self) -> bool {
+        let (a, b) = (self.head(), other.head());
+        (a.starts_with(b) || b.starts_with(a)) && {
+            let (a, b) = (self.tail(), other.tail());
+            a.ends_with(b) || b.ends_with(a)
+        }
+    }
+
+    /// Whether it ends in `/*` and has no `?`, so that only a path's folder decides if it matches.
+    pub(crate) fn is_whole_folders(&self) -> bool {
+        self.0.ends_with(&[b'/', ANY]) && self.singles() == 0
+    }
+
+    /// The pieces between slashes.
+    pub(crate) fn names(&self) -> impl Iterator<Item = Self> {
+        self.0
+            .split(|&byte| byte == b'/')
+            .map(|name| Self(name.to_vec()))
     }
 
     /// The runs of plain text.

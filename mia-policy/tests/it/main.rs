@@ -1,0 +1,8 @@
+//! Tests of the public API.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod corpus;
+mod proofs;
+mod shell;
+mod support;
