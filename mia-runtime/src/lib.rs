@@ -56,4 +56,4 @@ pub use registry::{Registration, Registry};
 pub use secret::{Secret, Secrets};
 pub use signal::{Signal, Signals};
 pub use store::memory::MemoryStore;
-pub use store::{Lease, Store};
+pub use store::{Lease, Store, conformance};

@@ -55,6 +55,19 @@ struct Needle {
     in_json: String,
 }
 
+impl Needle {
+    /// Where it begins, if it lies across `cut` or may do so once `text` goes on.
+    fn start_across(&self, text: &str, cut: usize) -> Option<usize> {
+        let fits = |&start: &usize| {
+            text.as_bytes()[start..]
+                .iter()
+                .zip(self.plain.as_bytes())
+                .all(|(a, b)| a == b)
+        };
+        ((cut + 1).saturating_sub(self.plain.len())..cut).find(fits)
+    }
+}
+
 impl Secrets {
     /// An empty set.
     pub fn new() -> Self {
@@ -105,6 +118,21 @@ impl Secrets {
             done = done.max(range.end);
         }
         Cow::Owned(clean + &text[done..])
+    }
+
+    /// For text that arrives in pieces: the length of the longest start of `text` that can be
+    /// redacted alone, whatever follows. Keep the rest, and put it before the next piece.
+    pub fn settled_len(&self, text: &str) -> usize {
+        let needles = self.needles();
+        let mut cut = text.len();
+        while let Some(start) = needles
+            .iter()
+            .filter_map(|needle| needle.start_across(text, cut))
+            .min()
+        {
+            cut = start;
+        }
+        cut
     }
 
     /// `error` without the secrets. If it held one anywhere, its source chain is left off.

@@ -4,11 +4,9 @@ use std::sync::{Arc, Mutex, Weak};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use mia_errors::{NamedError, Result, names};
-use serde_json::value::RawValue;
 
-use super::event::encode;
 use crate::sync::{catch_panic, lock};
-use crate::{ErrorOccurred, Event, EventLog, EventSink, EventType, Lease, StreamId};
+use crate::{Event, EventLog, EventSink, EventType, Lease, StreamId};
 
 /// One batch on its way to the store. Any committer can drive it, so that none depends on another
 /// being polled and no task has to be spawned.
@@ -72,7 +70,7 @@ impl Journal {
 
     /// Queues an event for the next [`commit`](Self::commit), which reports any failure.
     pub fn record<T: EventType>(&self, payload: &T) {
-        let data = self.encode(payload);
+        let data = self.0.log.encode(payload);
         let mut state = lock(&self.0.state);
         match data {
             _ if state.failure.is_some() => {}
@@ -89,18 +87,7 @@ impl Journal {
 
     /// Sends an event to the bus and the sink at once, and never stores it.
     pub fn show<T: EventType>(&self, payload: &T) {
-        let event = match self.encode(payload) {
-            Ok(data) => Ok(Event::from_parts(
-                self.stream().clone(),
-                None,
-                T::TYPE,
-                data,
-            )),
-            Err(error) => Event::new(self.stream(), &ErrorOccurred::new(error)),
-        };
-        if let Ok(event) = event {
-            self.0.announce(event);
-        }
+        self.0.log.show(self.stream(), payload, &self.0.sink);
     }
 
     /// Makes everything recorded so far durable, then sends it to the bus and the sink, in order.
@@ -124,10 +111,6 @@ impl Journal {
             Some(lease) => committed.and(lease.release().await),
             None => committed,
         }
-    }
-
-    fn encode<T: EventType>(&self, payload: &T) -> Result<Box<RawValue>> {
-        self.0.log.secrets().redact_json(encode(payload)?)
     }
 
     /// The write to wait for, until `target` (at first, the last event recorded) is durable.

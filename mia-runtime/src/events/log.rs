@@ -2,8 +2,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use mia_errors::{NamedError, Result, names};
+use serde_json::value::RawValue;
 
-use crate::{Bus, Event, EventSink, Feed, Journal, MemoryStore, Scope, Secrets, Store, StreamId};
+use super::event::encode;
+use crate::{
+    Bus, ErrorOccurred, Event, EventSink, EventType, Feed, Journal, MemoryStore, Scope, Secrets,
+    Store, StreamId,
+};
 
 /// The streams of one [`Scope`] in a [`Store`], and the [`Bus`] that hears of their events.
 #[derive(Clone)]
@@ -115,9 +120,29 @@ impl EventLog {
         ))
     }
 
+    /// Sends an event to the bus and `sink` without its secrets, and never stores it. It needs no
+    /// journal, so it can report why a stream did not open.
+    pub fn show<T: EventType>(&self, stream: &StreamId, payload: &T, sink: &EventSink) {
+        let event = match self.encode(payload) {
+            Ok(data) => Ok(Event::from_parts(stream.clone(), None, T::TYPE, data)),
+            Err(error) => Event::new(
+                stream,
+                &ErrorOccurred::new(self.secrets().redact_error(error)),
+            ),
+        };
+        if let Ok(event) = event {
+            self.bus().deliver(&event);
+            sink.send(event);
+        }
+    }
+
     /// A sink to give to journals, and the feed that reads what they send to it.
     pub fn feed(&self) -> (EventSink, Feed) {
         Feed::new(self.clone())
+    }
+
+    pub(super) fn encode<T: EventType>(&self, payload: &T) -> Result<Box<RawValue>> {
+        self.secrets().redact_json(encode(payload)?)
     }
 
     async fn confirm_end(&self, stream: &StreamId, seq: u64) -> Result<u64> {

@@ -1,3 +1,4 @@
+pub mod conformance;
 pub(crate) mod memory;
 
 use async_trait::async_trait;
@@ -8,7 +9,7 @@ use crate::{Event, Scope, StreamId};
 /// Keeps streams of events. Streams and leases of different scopes have nothing to do with each
 /// other.
 ///
-/// Implement it with `#[async_trait]`.
+/// Implement it with `#[async_trait]`, and test it with [`conformance::check`].
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Adds all of `events` or none, durably. They are numbered from `after_seq + 1`.
