@@ -148,7 +148,20 @@ impl Graph {
         longest
     }
 
-    fn wait(&self, node: u32) -> Wait {
+    /// The number of tasks and gates.
+    pub(crate) fn node_count(&self) -> usize {
+        self.needs.len()
+    }
+
+    pub(crate) fn needs(&self, node: usize) -> &[u32] {
+        self.needs.of(node)
+    }
+
+    pub(crate) fn dependents(&self, node: usize) -> &[u32] {
+        self.dependents.of(node)
+    }
+
+    pub(crate) fn wait(&self, node: u32) -> Wait {
         match (node as usize).checked_sub(self.task_count()) {
             Some(stage) => Wait::Stages(stage),
             None => Wait::Task(node as usize),

@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 pub use direction::Direction;
 pub use graph::{Graph, Wait};
 pub use task::Task;
+pub(crate) use validate::quoted;
 
 /// Tasks in stages, with what each waits for.
 ///

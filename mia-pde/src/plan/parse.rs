@@ -20,7 +20,9 @@ impl Plan {
                 "the plan is larger than {most} MiB; split it"
             )));
         }
-        let mut json = decode(source)?.into_bytes();
+        let text = mia_runtime::text::decode(source)
+            .map_err(|error| unreadable(format!("the plan cannot be read: {}", error.message())))?;
+        let mut json = text.into_bytes();
         blank_comments_and_trailing_commas(&mut json);
         if json.trim_ascii().is_empty() {
             return Err(unreadable(
@@ -39,11 +41,6 @@ impl FromStr for Plan {
     fn from_str(text: &str) -> Result<Self> {
         Self::parse(text)
     }
-}
-
-fn decode(source: &[u8]) -> Result<String> {
-    let text = String::from_utf8(source.to_vec()).map_err(|error| unreadable(error.to_string()))?;
-    Ok(text)
 }
 
 /// The top-level keys that tell the formats apart.

@@ -1,6 +1,9 @@
 //! Tests of the public API.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod execute;
 mod import;
 mod plan;
 mod planner;
+mod resume;
+mod schedule;

@@ -49,6 +49,12 @@ fn unknown_fields_survive_a_round_trip() {
 fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let clean = serde_json::to_string_pretty(&example()).unwrap();
     let variants = [
+        format!("\u{feff}{clean}").into_bytes(),
+        format!("\u{feff}{clean}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect(),
+        clean.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         clean.replace('\n', "\r\n").into_bytes(),
         format!("// a plan\n/* of\nours */{clean} // end").into_bytes(),
         clean

@@ -1,0 +1,230 @@
+//! A run from its first event to its last.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use mia_errors::{NamedError, Result, ResultExt, names};
+use mia_runtime::process::Owner;
+use mia_runtime::{ErrorOccurred, EventSink, StreamId};
+use tokio_util::sync::CancellationToken;
+
+use super::attempt::{halts_the_run, without_panic};
+use super::files::Recording;
+use super::ledger::{Ledger, now};
+use super::planning::{self, Planning};
+use super::{Executor, RunContext, RunOptions, checks, dispatch};
+use crate::events::{PlanProposed, RunChecked, RunFinished, RunStarted};
+use crate::{Graph, Plan, PlanRequest, RunReport, RunStatus};
+
+/// What a run goes on from.
+pub(super) enum Origin {
+    Plan(Arc<Plan>),
+    Request(Box<PlanRequest>),
+    Record,
+}
+
+pub(super) async fn conduct(
+    executor: Executor,
+    id: StreamId,
+    origin: Origin,
+    options: RunOptions,
+    sink: EventSink,
+    cancellation: CancellationToken,
+) -> Result<RunReport> {
+    let log = executor.log.clone();
+    let outcome = async {
+        let is_resume = matches!(origin, Origin::Record);
+        let ledger = Arc::new(open(executor, &id, is_resume, options, sink.clone()).await?);
+        let cx = RunContext::new(ledger.clone(), cancellation);
+        let conducted =
+            without_panic("a runner, planner or approver", take_over(&cx, origin)).await;
+        conducted.and(ledger.journal.close().await)?;
+        Ok(std::mem::replace(
+            &mut *ledger.report(),
+            RunReport::new(id.clone()),
+        ))
+    };
+    let outcome = outcome
+        .await
+        .map_err(|error| log.secrets().redact_error(error));
+    let error = outcome
+        .as_ref()
+        .map_or_else(Some, |report: &RunReport| report.error.as_ref());
+    if let Some(error) = error {
+        log.bus().emit(&ErrorOccurred::new(error.clone()));
+    }
+    sink.close();
+    outcome
+}
+
+async fn open(
+    executor: Executor,
+    id: &StreamId,
+    is_resume: bool,
+    options: RunOptions,
+    sink: EventSink,
+) -> Result<Ledger> {
+    let (journal, report, directory) = if is_resume {
+        let (journal, report) = executor.claim(id, sink.clone()).await?;
+        let directory = report.directory.clone();
+        (journal, report, directory)
+    } else {
+        let directory = executor
+            .directory
+            .clone()
+            .unwrap_or_else(|| PathBuf::from("."));
+        let directory = std::path::absolute(&directory).or_named(names::fs::READ_FAILED)?;
+        let (journal, _) = executor.log.open(id, 0, sink.clone()).await?;
+        (journal, RunReport::new(id.clone()), directory)
+    };
+    Ok(Ledger {
+        settings: options.settle(is_resume.then_some(&report.settings), executor.max_parallel),
+        turn: options.turn,
+        report: Mutex::new(report),
+        executor,
+        journal,
+        sink,
+        directory,
+    })
+}
+
+/// An error means that the run did not begin, or that its end is not on record.
+async fn take_over(cx: &RunContext, origin: Origin) -> Result<()> {
+    let ledger = &cx.ledger;
+    let started = started(ledger, &origin);
+    let (status, has_new_checks) = {
+        let report = ledger.report();
+        (
+            report.status,
+            report.settings.verify != ledger.settings.verify,
+        )
+    };
+    if status == RunStatus::Succeeded && !has_new_checks {
+        ledger.journal.show(&started);
+        ledger.journal.show(&finished(ledger, None));
+        return Ok(());
+    }
+    check_can_begin(ledger, status)?;
+    let mut planning = Planning::new(cx, &origin, started.request.as_deref()).await?;
+    ledger.record(started);
+    match origin {
+        Origin::Plan(plan) => ledger.record(PlanProposed { plan, at: now() }),
+        Origin::Request(_) | Origin::Record => {}
+    }
+    ledger.commit().await?;
+
+    let error = plan_and_execute(cx, &mut planning).await.err();
+    let error = error.map(|error| ledger.executor.log.secrets().redact_error(error));
+    ledger.record(finished(ledger, error));
+    Ok(())
+}
+
+fn check_can_begin(ledger: &Ledger, status: RunStatus) -> Result<()> {
+    let (id, directory) = (ledger.run_id(), &ledger.directory);
+    if status == RunStatus::Undone {
+        let message =
+            format!("run `{id}` was undone, so its finished work is gone; start a new run");
+        return Err(NamedError::new(names::run::UNDONE, message).with("runId", id));
+    }
+    if !directory.is_dir() {
+        let message = format!(
+            "the run's directory, {}, is not there; put it back",
+            directory.display()
+        );
+        return Err(NamedError::new(names::fs::READ_FAILED, message));
+    }
+    Ok(())
+}
+
+async fn plan_and_execute(cx: &RunContext, planning: &mut Planning) -> Result<()> {
+    let mut graph = planning.agree().await?;
+    loop {
+        let failure = match execute(cx, graph).await {
+            Err(error) if error.name() == names::run::FAILED => error,
+            settled => return settled,
+        };
+        match planning.replan(&failure).await? {
+            Some(next) => graph = next,
+            None => return Err(failure),
+        }
+    }
+}
+
+async fn execute(cx: &RunContext, graph: Graph) -> Result<()> {
+    let recording = Recording::begin(&cx.ledger).await?;
+    let mut outcome = dispatch::dispatch(cx, graph, recording.repository()).await;
+    if outcome.is_ok() {
+        outcome = check_finally(cx).await;
+    }
+    recording.end(&cx.ledger).await;
+    outcome
+}
+
+async fn check_finally(cx: &RunContext) -> Result<()> {
+    let commands = &cx.ledger.settings.verify;
+    if commands.is_empty() {
+        return Ok(());
+    }
+    let mut made = Vec::new();
+    let own = RunContext::new(cx.ledger.clone(), cx.cancellation.child_token());
+    let grace = cx.ledger.executor.main_runner.grace();
+    let outcome =
+        planning::within_run(&own, grace, checks::verify(commands, &own, &mut made)).await;
+    cx.ledger.record(RunChecked { checks: made });
+    outcome.map_err(|cause| match halts_the_run(&cause) {
+        true => cause,
+        false => NamedError::new(
+            names::run::FAILED,
+            format!("the final check failed: {}", cause.message()),
+        )
+        .with("step", "verify")
+        .with("cause", &cause)
+        .with_source(cause),
+    })
+}
+
+fn started(ledger: &Ledger, origin: &Origin) -> RunStarted {
+    RunStarted {
+        run_id: ledger.run_id().clone(),
+        directory: ledger.directory.clone(),
+        request: match origin {
+            Origin::Request(request) => Some(request.request.clone()),
+            _ => ledger.report().request.clone(),
+        },
+        settings: ledger.settings.clone(),
+        owner: Owner::current(),
+        resumed: matches!(origin, Origin::Record),
+        at: now(),
+    }
+}
+
+fn finished(ledger: &Ledger, error: Option<NamedError>) -> RunFinished {
+    let report = ledger.report();
+    let status = error
+        .as_ref()
+        .map_or(RunStatus::Succeeded, |error| match error.name() {
+            names::run::CANCELLED => RunStatus::Cancelled,
+            names::budget::EXCEEDED => RunStatus::OutOfBudget,
+            names::plan::NOT_APPROVED if error.metadata().contains_key("rejected") => {
+                RunStatus::Rejected
+            }
+            names::plan::NOT_APPROVED => RunStatus::AwaitingApproval,
+            _ => RunStatus::Failed,
+        });
+    let is_confirmed = !report.checks.is_empty() || report.tasks.iter().all(|task| task.verified);
+    RunFinished {
+        run_id: ledger.run_id().clone(),
+        status,
+        verified: error.is_none() && is_confirmed,
+        error,
+        usage: report.usage,
+        at: now(),
+    }
+}
+
+pub(super) fn cancelled() -> NamedError {
+    NamedError::new(
+        names::run::CANCELLED,
+        "the run was cancelled; resume it to go on",
+    )
+}

@@ -1,0 +1,14 @@
+//! A run as data: its events, and the report that is folded from them.
+
+pub mod events;
+mod fold;
+mod report;
+mod settings;
+
+pub(crate) use fold::{Fold, FoldTask};
+pub(crate) use report::Period;
+pub use report::{
+    Assignment, Check, CheckKind, Pause, RunReport, RunStatus, TaskReport, TaskStatus, UndoReport,
+};
+pub(crate) use settings::exceeded;
+pub use settings::{Budget, Isolation, RunSettings};
