@@ -1,4 +1,6 @@
 //! Tests through the public API.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod conformance;
+mod replay;
 mod turns;
