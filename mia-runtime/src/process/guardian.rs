@@ -1,7 +1,7 @@
 //! The process that ends our commands if we are killed. It reads a socket whose other end only this
 //! process holds, so the kernel itself tells it of our death.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -56,6 +56,13 @@ pub(super) fn forget(id: u64) {
     let mut guardian = lock(&GUARDIAN);
     guardian.groups.remove(&id);
     guardian.tell(&format!("{id}\n"));
+}
+
+/// The process groups of all live commands but one.
+pub(super) fn other_groups(id: u64) -> HashSet<i32> {
+    let guardian = lock(&GUARDIAN);
+    let others = guardian.groups.iter().filter(|(other, _)| **other != id);
+    others.map(|(_, group)| *group).collect()
 }
 
 /// Landlock and seccomp both set this flag on the thread that they restrict.

@@ -95,9 +95,10 @@ impl Tree {
         // Zombies count as members for `kill`, and in a container no one may ever reap them.
         let mut has_members = self.group.is_some() && !table::is_available();
         let mut strays = Vec::new();
-        let mut seen = HashSet::new();
+        // Other commands are not ours to end, and there may be thousands of them.
+        let mut seen = guardian::other_groups(self.id);
         // A daemon can fork and exit between the listing and the look, so look until nothing is new.
-        for round in 0..3 {
+        for _ in 0..3 {
             let is_recent = self.started.elapsed() < RECENT;
             let mut pids = if is_recent {
                 table::since(self.leader)
@@ -105,7 +106,7 @@ impl Tree {
                 table::all()
             };
             pids.retain(|&pid| seen.insert(pid));
-            let is_last = pids.is_empty() || (round == 0 && pids == [self.leader]);
+            let is_last = pids.iter().all(|&pid| pid == self.leader);
             for pid in pids {
                 let status = self.group.and_then(|_| table::status(pid));
                 match status {
