@@ -1,4 +1,4 @@
-/// Logs detail that is hidden by default. It takes what [`info!`] takes.
+/// Logs detail that is hidden by default. It takes what [`info!`](crate::info) takes.
 #[macro_export]
 macro_rules! debug {
     ($($arguments:tt)+) => { $crate::__record!(DEBUG, $($arguments)+) };
@@ -25,13 +25,13 @@ macro_rules! info {
     ($($arguments:tt)+) => { $crate::__record!(INFO, $($arguments)+) };
 }
 
-/// Logs a problem that the program works around. It takes what [`info!`] takes.
+/// Logs a problem that the program works around. It takes what [`info!`](crate::info) takes.
 #[macro_export]
 macro_rules! warn {
     ($($arguments:tt)+) => { $crate::__record!(WARN, $($arguments)+) };
 }
 
-/// Logs a failure. It takes what [`info!`] takes.
+/// Logs a failure. It takes what [`info!`](crate::info) takes.
 #[macro_export]
 macro_rules! error {
     ($($arguments:tt)+) => { $crate::__record!(ERROR, $($arguments)+) };
