@@ -33,6 +33,12 @@ pub(crate) fn builtin<C: Call>(mut spec: ToolSpec) -> Arc<dyn Tool> {
     })
 }
 
+/// Says that a tool changes nothing in the project, although the order of its calls matters.
+pub(crate) fn in_order(mut spec: ToolSpec) -> ToolSpec {
+    spec.read_only = true;
+    spec
+}
+
 /// Takes out of a schema what tells a model nothing: it reads every token on every step.
 fn shorten(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else {

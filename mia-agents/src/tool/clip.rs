@@ -32,6 +32,7 @@ pub struct Clip {
     undecoded: Vec<u8>,
     /// Text that may turn out to be the start of a secret.
     held: String,
+    end_bytes: usize,
     head: String,
     tail: String,
     total: usize,
@@ -54,11 +55,19 @@ impl Clip {
             shelf: cx.agents().instance().state(declare).await.ok(),
             undecoded: Vec::new(),
             held: String::new(),
+            end_bytes: END_BYTES,
             head: String::new(),
             tail: String::new(),
             total: 0,
             saved: None,
         }
+    }
+
+    /// Cuts only an output of more than `bytes`, instead of 16 KiB. Call it before any is added.
+    #[must_use]
+    pub fn with_limit(mut self, bytes: usize) -> Self {
+        self.end_bytes = bytes.min(MAX_FILE_BYTES) / 2;
+        self
     }
 
     /// Clips a text that is already whole.
@@ -81,7 +90,7 @@ impl Clip {
         let whole = self.undecoded.len() - unfinished_character(&self.undecoded);
         self.held += &String::from_utf8_lossy(&self.undecoded[..whole]);
         self.undecoded.drain(..whole);
-        match self.held.rfind('\n').map_or(0, |end| end + 1) {
+        match self.secrets.settled_len(&self.held) {
             settled if self.held.len() - settled < MAX_HELD_BYTES => self.release(settled),
             _ => self.release(self.held.len()),
         }
@@ -96,10 +105,10 @@ impl Clip {
     /// The text for the model.
     pub fn finish(mut self) -> String {
         self.flush();
-        if self.total <= 2 * END_BYTES {
+        if self.total <= 2 * self.end_bytes {
             return self.head + &self.tail;
         }
-        let tail = last(&self.tail, END_BYTES);
+        let tail = last(&self.tail, self.end_bytes);
         let cut = self.total - self.head.len() - tail.len();
         let rest = match &self.saved {
             Some(saved) if saved.length == self.total => {
@@ -126,7 +135,7 @@ impl Clip {
     }
 
     fn keep(&mut self, text: &str) {
-        if self.total + text.len() > 2 * END_BYTES
+        if self.total + text.len() > 2 * self.end_bytes
             && let Some(shelf) = self.shelf.take()
         {
             self.saved = self.start_saving(&shelf).ok();
@@ -135,12 +144,12 @@ impl Clip {
             saved.append(text);
         }
         let (start, rest) =
-            text.split_at(text.floor_char_boundary(END_BYTES.saturating_sub(self.total)));
+            text.split_at(text.floor_char_boundary(self.end_bytes.saturating_sub(self.total)));
         self.total += text.len();
         self.head += start;
         self.tail += rest;
-        if self.tail.len() > 4 * END_BYTES {
-            self.tail = last(&self.tail, END_BYTES).to_owned();
+        if self.tail.len() > 4 * self.end_bytes {
+            self.tail = last(&self.tail, self.end_bytes).to_owned();
         }
     }
 

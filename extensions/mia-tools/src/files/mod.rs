@@ -3,6 +3,7 @@
 mod change;
 mod disk;
 mod edit;
+mod media;
 mod read;
 mod seen;
 mod style;
@@ -10,5 +11,6 @@ mod write;
 
 pub(crate) use disk::{Place, open};
 pub use edit::edit;
+pub(crate) use media::attachment;
 pub use read::read;
 pub use write::write;

@@ -2,12 +2,13 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read as _};
 use std::sync::Arc;
 
-use mia_agents::{Attachment, Clip, Context, Tool, ToolOutput, ToolSpec};
+use mia_agents::{Clip, Context, Tool, ToolOutput, ToolSpec};
 use mia_errors::Result;
 use mia_policy::Request;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::attachment;
 use super::disk::{self, MAX_BYTES, Place};
 use super::seen::Seen;
 use crate::builtin::{Call, blocking, builtin, count, excerpt, invalid, stop_if_cancelled};
@@ -17,9 +18,6 @@ const MAX_SHOWN_BYTES: usize = 48 << 10;
 const MAX_LINE_BYTES: usize = 8 << 10;
 /// How much of a line is held at once: enough beyond the cut to recognise a secret that spans it.
 const PIECE_BYTES: u64 = 64 << 10;
-/// In base64 this is 5 MB, the lowest limit among the providers.
-const MAX_IMAGE_BYTES: usize = 3_750_000;
-const PDF: &str = "application/pdf";
 
 /// The `read` tool: a range of a text file's lines, or an image or PDF as an attachment.
 pub fn read() -> Arc<dyn Tool> {
@@ -62,8 +60,8 @@ impl Read {
         cx.session_state::<Seen>().note(&place.path, &start);
 
         let name = &place.name;
-        let output = if let Some(media_type) = media_type(&start) {
-            attach(name, media_type, &start, size)
+        let output = if let Some(attached) = attachment(name, &start, size) {
+            attached
         } else if let Some(text) = as_text(&start) {
             self.show(text.chain(BufReader::new(file)), &place, cx)?
                 .into()
@@ -142,33 +140,4 @@ fn as_text(start: &[u8]) -> Option<io::Cursor<Cow<'_, [u8]>>> {
         None => Cow::Borrowed(start),
     };
     Some(io::Cursor::new(bytes))
-}
-
-/// Goes by content, since providers refuse an image whose type is misnamed.
-fn media_type(bytes: &[u8]) -> Option<&'static str> {
-    const STARTS: [(&[u8], &str); 5] = [
-        (b"\x89PNG\r\n\x1a\n", "image/png"),
-        (b"\xFF\xD8\xFF", "image/jpeg"),
-        (b"GIF87a", "image/gif"),
-        (b"GIF89a", "image/gif"),
-        (b"%PDF-", PDF),
-    ];
-    if bytes.starts_with(b"RIFF") && bytes.get(8..12) == Some(b"WEBP") {
-        return Some("image/webp");
-    }
-    let known = STARTS.iter().find(|(start, _)| bytes.starts_with(start));
-    known.map(|&(_, media_type)| media_type)
-}
-
-fn attach(name: &str, media_type: &str, bytes: &[u8], size: u64) -> ToolOutput {
-    let limit = if media_type == PDF {
-        MAX_BYTES
-    } else {
-        MAX_IMAGE_BYTES
-    };
-    if bytes.len() > limit {
-        return format!("{name} ({media_type}, {size} bytes) is too large to attach; the limit is {limit} bytes.").into();
-    }
-    ToolOutput::new(format!("{name} is attached."))
-        .with_attachment(Attachment::new(media_type, bytes))
 }

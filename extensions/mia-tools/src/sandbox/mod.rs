@@ -17,13 +17,13 @@ use std::sync::OnceLock;
 use mia_agents::Context;
 use mia_agents::config::SandboxMode;
 use mia_errors::{NamedError, Result, names};
-use mia_runtime::Lazy;
 use mia_runtime::process::ChildGroup;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
 use crate::builtin::blocking;
+use crate::notice::report_once;
 use scratch::Scratch;
 
 /// How much of the sandbox this system can enforce. `Display` explains it to a person.
@@ -82,14 +82,13 @@ pub(crate) async fn applies(cx: &Context) -> Result<bool> {
 }
 
 async fn applies_with(support: SandboxSupport, mode: SandboxMode, cx: &Context) -> Result<bool> {
-    struct Told(OnceLock<NamedError>);
     let applies = support.serves(mode)?;
     if support != SandboxSupport::Full {
-        let declare = || Lazy::new("sandbox notice", || async { Ok(Told(OnceLock::new())) });
-        let told = cx.agents().instance().state(declare).await?;
-        let notice =
-            || support.shortfall("commands still run (set `sandbox` to `off` to silence this)");
-        told.0.get_or_init(|| cx.agents().report(notice()));
+        report_once(
+            support.shortfall("commands still run (set `sandbox` to `off` to silence this)"),
+            cx,
+        )
+        .await?;
     }
     Ok(applies)
 }

@@ -55,17 +55,21 @@ impl Grep {
             .build();
         let tree = Tree::new(cx, self.path.as_deref()).matching(self.include.as_deref())?;
         let mut findings = Findings::up_to(MAX_MATCHES);
-        tree.each_readable_file(&mut findings, |place, findings| {
-            let on_match = sinks::Lossy(|number, line| {
-                findings.add(format!(
-                    "{}:{number}: {}",
-                    one_line(&place.name),
-                    around_match(cx, &matcher, line)
-                ));
-                Ok(!findings.is_full())
-            });
-            searcher.search_reader(&matcher, open(&place.path)?, on_match)
-        })?;
+        tree.each_readable_file(
+            &mut findings,
+            |_| true,
+            |place, findings| {
+                let on_match = sinks::Lossy(|number, line| {
+                    findings.add(format!(
+                        "{}:{number}: {}",
+                        one_line(&place.name),
+                        around_match(cx, &matcher, line)
+                    ));
+                    Ok(!findings.is_full())
+                });
+                searcher.search_reader(&matcher, open(&place.path)?, on_match)
+            },
+        )?;
         let mut output = findings.report("No matches.");
         output.text += remark;
         Ok(output)

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use globset::{GlobBuilder, GlobSet};
-use ignore::WalkBuilder;
 use mia_agents::{Clip, Context, ToolOutput};
 use mia_errors::{NamedError, Result, names};
 use mia_policy::{Action, Part, Request};
 
 use super::findings::Findings;
+use super::walk::Walk;
 use crate::builtin::{blocking, invalid, stop_if_cancelled};
 use crate::files::Place;
 
@@ -23,7 +23,7 @@ pub(super) struct Tree<'a> {
     pub(super) root: Place,
     /// The verdict on leaving the project for the root. If it asks, this call was approved.
     outside: Option<Part>,
-    depth: Option<usize>,
+    descends: bool,
     only: Option<GlobSet>,
 }
 
@@ -40,13 +40,13 @@ impl<'a> Tree<'a> {
             cx,
             root,
             outside,
-            depth: None,
+            descends: true,
             only: None,
         }
     }
 
     pub(super) fn top_level(mut self) -> Self {
-        self.depth = Some(1);
+        self.descends = false;
         self
     }
 
@@ -99,26 +99,26 @@ impl<'a> Tree<'a> {
         findings: &mut Findings,
         mut visit: impl FnMut(Place, FileType, &mut Findings),
     ) -> Result<()> {
-        fs::symlink_metadata(&self.root.path).map_err(|error| self.root.unreadable(error))?;
+        let root = &self.root.path;
+        let kind = fs::symlink_metadata(root)
+            .map_err(|error| self.root.unreadable(error))?
+            .file_type();
+        if !kind.is_dir() {
+            visit(Place::at(self.cx, root.clone()), kind, findings);
+            return Ok(());
+        }
         let started = Instant::now();
-        for entry in self.walker().build() {
+        for entry in Walk::new(root, self.cx.workspace().root(), self.descends) {
+            stop_if_cancelled(self.cx)?;
             if started.elapsed() > TIME_LIMIT {
                 return Err(too_slow());
             }
-            stop_if_cancelled(self.cx)?;
-            let Some((kind, entry)) = entry
-                .ok()
-                .and_then(|entry| Some((entry.file_type()?, entry)))
-            else {
-                findings.unreadable += 1;
-                continue;
-            };
-            let is_wanted = match entry.depth() {
-                0 => !kind.is_dir(),
-                _ => self.is_match(entry.path()) && self.may_see(entry.path()),
-            };
-            if is_wanted {
-                visit(Place::at(self.cx, entry.into_path()), kind, findings);
+            match entry {
+                Ok((path, kind)) if self.is_match(&path) && self.may_see(&path) => {
+                    visit(Place::at(self.cx, path), kind, findings);
+                }
+                Ok(_) => {}
+                Err(_) => findings.unreadable += 1,
             }
             if findings.is_full() {
                 break;
@@ -127,14 +127,15 @@ impl<'a> Tree<'a> {
         Ok(())
     }
 
-    /// Visits each plain file that the agent may read.
+    /// Visits each plain file that is wanted, and that the agent may read.
     pub(super) fn each_readable_file(
         &self,
         findings: &mut Findings,
+        is_wanted: impl Fn(&Path) -> bool,
         mut visit: impl FnMut(&Place, &mut Findings) -> std::io::Result<()>,
     ) -> Result<()> {
         self.each_entry(findings, |place, kind, findings| {
-            if !kind.is_file() {
+            if !kind.is_file() || !is_wanted(&place.path) {
                 return;
             }
             if place.path != self.root.path && !self.passes(&place.path, |_| true) {
@@ -143,24 +144,6 @@ impl<'a> Tree<'a> {
                 findings.unreadable += 1;
             }
         })
-    }
-
-    fn walker(&self) -> WalkBuilder {
-        // In a repository, ignore files above its root do not count. Outside one, all of them do.
-        let is_in_git = self
-            .root
-            .path
-            .ancestors()
-            .any(|folder| folder.join(".git").exists());
-        let mut walker = WalkBuilder::new(&self.root.path);
-        walker
-            .hidden(false)
-            .git_global(false)
-            .require_git(is_in_git)
-            .max_depth(self.depth)
-            .filter_entry(|entry| entry.file_name() != ".git")
-            .sort_by_file_name(Ord::cmp);
-        walker
     }
 
     fn is_match(&self, path: &Path) -> bool {

@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mia_agents::{Context, Tool, ToolOutput, ToolSpec};
+use mia_agents::{Clip, Context, Tool, ToolOutput, ToolSpec};
 use mia_errors::{NamedError, Result, names};
 use mia_policy::Request;
 use mia_runtime::process::ChildGroup;
@@ -21,6 +21,7 @@ use output::Output;
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
 /// How long the pipe may stay open after the command has exited, for a helper that is flushing.
 const LINGER: Duration = Duration::from_millis(250);
+const MAX_RAW_BYTES: usize = 4 << 20;
 /// Linux takes no longer argument.
 const MAX_COMMAND_BYTES: usize = (128 << 10) - 1;
 
@@ -41,6 +42,10 @@ struct Bash {
     command: String,
     #[schemars(description = "Default 120000")]
     timeout_ms: Option<u64>,
+    /// For a host's own call: the output alone, with no notes.
+    #[serde(default)]
+    #[schemars(skip)]
+    raw: bool,
 }
 
 enum Ending {
@@ -63,30 +68,25 @@ impl Call for Bash {
     }
 
     async fn run(self, cx: &Context) -> Result<ToolOutput> {
+        let is_raw = self.raw && cx.history().is_empty();
+        let clip = match is_raw {
+            true => Clip::new(cx).await.with_limit(MAX_RAW_BYTES),
+            false => Clip::new(cx).await,
+        };
         let is_sandboxed = sandbox::applies(cx).await?;
         let mut child = launch::start(&self.command, is_sandboxed, cx).await?;
-        let mut output = Output::new(child.take_stdout(), cx).await;
+        let mut output = Output::new(child.take_stdout(), clip, cx);
         let ending = output.during(self.wait(&mut child, cx)).await?;
         let left_children =
             matches!(ending, Ending::Exited(_)) && !output.ends_within(LINGER).await;
         output.during(child.terminate()).await?;
         output.ends_within(LINGER).await;
 
-        let mut text = output.finish();
-        if left_children {
-            add_note(
-                &mut text,
-                "Background processes were ended with the command.",
-            );
+        let mut result = self.report(output.finish(), ending);
+        if !is_raw {
+            add_notes(&mut result, left_children, is_sandboxed);
         }
-        let has_failed = matches!(ending, Ending::Exited(status) if !status.success());
-        if is_sandboxed && has_failed && text.to_ascii_lowercase().contains("permission denied") {
-            add_note(
-                &mut text,
-                "A sandbox limits where commands can write. Use $TMPDIR for temporary files.",
-            );
-        }
-        Ok(self.report(text, ending).with("sandboxed", is_sandboxed))
+        Ok(result.with("sandboxed", is_sandboxed))
     }
 }
 
@@ -104,12 +104,9 @@ impl Bash {
         }
     }
 
-    fn report(&self, mut text: String, ending: Ending) -> ToolOutput {
+    fn report(&self, text: String, ending: Ending) -> ToolOutput {
         let (code, error) = match ending {
             Ending::Exited(status) if status.success() => {
-                if text.is_empty() {
-                    add_note(&mut text, "The command succeeded with no output.");
-                }
                 return ToolOutput::new(text).with("exitCode", 0);
             }
             Ending::Exited(status) => {
@@ -122,9 +119,9 @@ impl Bash {
                 )
             }
             Ending::TimedOut => {
+                let limit = self.limit_ms();
                 let message = format!(
-                    "the command was stopped after {} ms; raise timeoutMs if it needs longer",
-                    self.limit_ms()
+                    "the command was stopped after {limit} ms; raise timeoutMs if it needs longer"
                 );
                 (None, NamedError::new(names::tool::TIMEOUT, message))
             }
@@ -133,10 +130,30 @@ impl Bash {
                 (None, NamedError::new(names::tool::INTERRUPTED, message))
             }
         };
-        add_note(&mut text, &format!("Error: {}.", error.message()));
         ToolOutput::new(text)
             .with("exitCode", code)
             .with_error(error.with("exitCode", code))
+    }
+}
+
+/// Tells the model what the output alone does not.
+fn add_notes(result: &mut ToolOutput, left_children: bool, is_sandboxed: bool) {
+    let text = &mut result.text;
+    if left_children {
+        add_note(text, "Background processes were ended with the command.");
+    }
+    match &result.error {
+        Some(error) => {
+            if is_sandboxed && text.to_ascii_lowercase().contains("permission denied") {
+                add_note(
+                    text,
+                    "A sandbox limits where commands can write. Use $TMPDIR for temporary files.",
+                );
+            }
+            add_note(text, &format!("Error: {}.", error.message()));
+        }
+        None if text.is_empty() => add_note(text, "The command succeeded with no output."),
+        None => {}
     }
 }
 

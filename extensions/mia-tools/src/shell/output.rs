@@ -20,12 +20,12 @@ pub(super) struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    pub(super) async fn new(pipe: Option<ChildStdout>, cx: &'a Context) -> Self {
+    pub(super) fn new(pipe: Option<ChildStdout>, clip: Clip, cx: &'a Context) -> Self {
         Self {
             cx,
             pipe,
             chunk: vec![0; CHUNK_BYTES],
-            clip: Clip::new(cx).await,
+            clip,
             live_bytes: 0,
         }
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use mia_agents::{Agents, AgentsBuilder, Config, Context, ToolResult, TurnOptions};
+use mia_agents::{Agents, AgentsBuilder, Config, ConfigLoader, Context, ToolResult, TurnOptions};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -55,12 +55,15 @@ impl Project {
         assert!(made.unwrap().success());
     }
 
+    pub(crate) fn loader(&self) -> ConfigLoader {
+        Config::loader(&self.root)
+            .env([("PATH", "")])
+            .home(&self.home)
+    }
+
     /// `config` is text, since the order of its rules matters.
     pub(crate) fn agents(&self, config: &str, builder: AgentsBuilder) -> Agents {
-        let loader = Config::loader(&self.root)
-            .env([("PATH", "")])
-            .home(&self.home);
-        let config = loader.json(config).load().unwrap();
+        let config = self.loader().json(config).load().unwrap();
         let tools = mia_tools::standard().into_iter();
         tools
             .fold(builder, AgentsBuilder::tool)

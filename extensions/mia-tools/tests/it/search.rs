@@ -138,3 +138,31 @@ async fn results_are_bounded() {
     let wide = ok(call(&cx, "grep", json!({"pattern": "needle"})).await);
     assert!(wide.len() < 400 && wide.contains("éneedleé"), "{wide}");
 }
+
+#[tokio::test]
+async fn the_nearest_ignore_file_wins_and_an_endless_one_is_passed_over() {
+    let project = Project::with(&[
+        ("../.gitignore", "*"),
+        (".git/info/exclude", "b/anchored"),
+        ("b/anchored", ""),
+        (".gitignore", "\u{feff}*.log\r\n/a/anchored\r\n[\r\n"),
+        ("a/.gitignore", "!kept.log"),
+        ("a/kept.log", ""),
+        ("a/dropped.log", ""),
+        ("a/anchored", ""),
+        ("b/kept.log", ""),
+        ("c/anchored", ""),
+    ]);
+    project.fifo("b/.gitignore");
+    project.link("c/.gitignore", "/dev/zero");
+    let cx = project.context("{}");
+    for (path, expected) in [(".", "a/kept.log\nc/anchored"), ("a", "a/kept.log")] {
+        let found = call(
+            &cx,
+            "glob",
+            json!({"pattern": "{*.log,anchored}", "path": path}),
+        )
+        .await;
+        assert_eq!(ok(found), expected);
+    }
+}

@@ -178,3 +178,13 @@ async fn a_clip_is_the_same_wherever_its_input_is_split() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_host_can_ask_for_the_output_alone() {
+    let project = Project::with(&[]);
+    let cx = project.context("{}");
+    for (command, lines) in [("true", 0), ("exit 1", 0), ("seq 100000", 100_000)] {
+        let result = call(&cx, "bash", json!({"command": command, "raw": true})).await;
+        assert_eq!(result.text.lines().count(), lines, "{command}");
+    }
+}
