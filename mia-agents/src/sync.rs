@@ -1,4 +1,4 @@
-//! Small guards against a panic in one place spreading to another.
+//! Small guards that keep a panic or a task from spreading beyond its place.
 
 use std::any::Any;
 use std::panic::AssertUnwindSafe;
@@ -30,4 +30,13 @@ fn panic_text(panic: &(dyn Any + Send)) -> &str {
     owned
         .or_else(|| panic.downcast_ref::<&str>().copied())
         .unwrap_or("(no message)")
+}
+
+/// A task that does not outlive its owner.
+pub(crate) struct AbortOnDrop(pub(crate) tokio::task::JoinHandle<()>);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
 }

@@ -3,13 +3,14 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use mia_errors::Result;
+use mia_errors::{NamedError, Result};
 use mia_policy::{Policy, Workspace};
 use mia_runtime::{EventLog, EventSink, EventType, Journal, StreamId};
 use tokio_util::sync::CancellationToken;
 
 use super::Context;
 use crate::session::Transcript;
+use crate::sync::AbortOnDrop;
 use crate::values::Values;
 use crate::{Agent, Agents, Config, ModelRef, Tool, TurnOptions, Usage};
 
@@ -22,6 +23,8 @@ pub(crate) struct Frame {
     pub(super) options: TurnOptions,
     pub(super) workspace: Workspace,
     pub(super) cancellation: CancellationToken,
+    pub(super) stop_reason: OnceLock<NamedError>,
+    pub(super) timers: Mutex<Vec<AbortOnDrop>>,
     pub(super) outlet: Outlet,
     pub(super) bounds: Mutex<Bounds>,
     pub(super) transcript: Mutex<Transcript>,
@@ -75,22 +78,7 @@ impl Outlet {
     pub(super) fn show(&self, event: &impl EventType) {
         match self {
             Self::Stored(journal) => journal.show(event),
-            Self::Unstored(log, stream, sink) => {
-                let Ok(event) = mia_runtime::Event::new(stream, event) else {
-                    return;
-                };
-                let text = log.secrets().redact(event.data().get()).into_owned();
-                if let Ok(data) = serde_json::value::RawValue::from_string(text) {
-                    let event = mia_runtime::Event::from_parts(
-                        stream.clone(),
-                        None,
-                        event.event_type().to_owned(),
-                        data,
-                    );
-                    log.bus().publish(event.clone());
-                    sink.send(event);
-                }
-            }
+            Self::Unstored(log, stream, sink) => log.show(stream, event, sink),
         }
     }
 
@@ -134,7 +122,13 @@ impl Frame {
                 .as_ref()
                 .unwrap_or(config.workspace())
                 .clone(),
-            cancellation: options.cancellation.clone().unwrap_or_default(),
+            cancellation: options
+                .cancellation
+                .as_ref()
+                .map(CancellationToken::child_token)
+                .unwrap_or_default(),
+            stop_reason: OnceLock::new(),
+            timers: Mutex::default(),
             outlet,
             bounds: Mutex::new(Bounds {
                 policy,

@@ -10,6 +10,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use mia_errors::{NamedError, Result, names};
 use mia_policy::{Decision, Policy, Request, Workspace};
@@ -22,7 +23,7 @@ pub(crate) use frame::{Frame, Lineage, Outlet};
 
 use crate::events::ToolProgress;
 use crate::session::{Advance, Transcript};
-use crate::sync::lock;
+use crate::sync::{AbortOnDrop, lock};
 use crate::{Agent, Agents, Config, History, Hook, ModelRef, Tool, ToolSpec, TurnOptions, Usage};
 
 /// Who is working, where, under which policy, and for whom. It is cheap to clone.
@@ -145,6 +146,29 @@ impl Context {
     pub async fn until_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let finished = self.cancellation().run_until_cancelled(work).await;
         finished.ok_or_else(|| NamedError::new(names::session::CANCELLED, "the work was cancelled"))
+    }
+
+    /// Stops this work if it is still going after `delay`. A turn then fails with `error`.
+    pub fn fail_after(&self, delay: Duration, error: NamedError) {
+        let frame = Arc::downgrade(&self.frame);
+        let timer = tokio::spawn(async move {
+            tokio::time::sleep(delay).await;
+            if let Some(frame) = frame.upgrade() {
+                frame.stop_reason.get_or_init(|| error);
+                frame.cancellation.cancel();
+            }
+        });
+        lock(&self.frame.timers).push(AbortOnDrop(timer));
+    }
+
+    /// What to report in place of `error`, if that is the cancellation by which the work was stopped.
+    pub(crate) fn explain_stop(&self, error: NamedError) -> NamedError {
+        let reason = self
+            .frame
+            .stop_reason
+            .get()
+            .filter(|_| error.name() == names::session::CANCELLED);
+        reason.cloned().unwrap_or(error)
     }
 
     pub(crate) fn cancellation(&self) -> &CancellationToken {

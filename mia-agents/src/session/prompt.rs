@@ -113,7 +113,8 @@ impl Prompt {
         let steps = turn_loop::run(&cx, self.input, self.schema.as_ref());
         let outcome = catching_panics(names::agent::PANICKED, "an engine, hook or approver", steps)
             .instrument(span.clone())
-            .await;
+            .await
+            .map_err(|error| cx.explain_stop(error));
         telemetry::record_error(&span, outcome.as_ref().err());
 
         record_end(&cx, &outcome).await?;

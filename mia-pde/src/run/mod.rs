@@ -4,6 +4,7 @@ pub mod events;
 mod fold;
 mod report;
 mod settings;
+mod turn_budget;
 
 pub(crate) use fold::{Fold, FoldTask};
 pub(crate) use report::Period;
