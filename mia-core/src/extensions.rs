@@ -1,0 +1,45 @@
+//! What each cargo feature adds to a new host. Every `cfg` of the builder is here.
+
+use std::sync::Arc;
+
+use mia_agents::AgentsBuilder;
+use mia_agents::config::StoreConfig;
+use mia_errors::{NamedError, Result, names};
+use mia_runtime::{MemoryStore, Store};
+
+/// What takes nothing from the machine, and so suits a bare host too.
+pub(crate) fn for_any_host(agents: AgentsBuilder) -> AgentsBuilder {
+    #[cfg(feature = "engines")]
+    let agents = agents.engine_for_other_providers(mia_engines::ConfiguredProviders::new());
+    agents
+}
+
+/// What works with the user's files, programs and logins.
+pub(crate) fn for_a_users_machine(agents: AgentsBuilder) -> AgentsBuilder {
+    #[cfg(feature = "tools")]
+    let agents = mia_tools::standard()
+        .into_iter()
+        .fold(agents, AgentsBuilder::tool);
+    #[cfg(feature = "local")]
+    let agents = agents.engine_on_request(
+        mia_local::LocalEngine::PROVIDER,
+        mia_local::LocalEngine::new(),
+    );
+    agents
+}
+
+/// The store that the config names. Without SQLite, the user's data folder means memory.
+pub(crate) fn store(configured: &StoreConfig) -> Result<Arc<dyn Store>> {
+    match configured {
+        #[cfg(feature = "sqlite")]
+        StoreConfig::Folder(folder) => Ok(Arc::new(mia_sqlite::SqliteStore::new(
+            folder.join("store.db"),
+        ))),
+        StoreConfig::Url(_) => Err(NamedError::new(
+            names::config::INVALID_FIELD,
+            "`store` is a database address, which this host cannot open; name a folder or `memory`, \
+             or pass a store to `MiaBuilder::store`",
+        )),
+        _ => Ok(Arc::new(MemoryStore::new())),
+    }
+}

@@ -1,0 +1,131 @@
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use mia_agents::{Agents, Config, ConfigLoader, NewSession, Session};
+use mia_errors::Result;
+use mia_pde::{Decomposer, Executor, ModelPlanner, Plan, PlanApprover, PlanRequest, Run};
+use mia_runtime::{Bus, Scope, StreamId};
+
+use crate::MiaBuilder;
+
+/// A project's agents, sessions and runs. It is cheap to clone, and two of them never touch each other.
+#[derive(Clone)]
+pub struct Mia {
+    pub(crate) agents: Agents,
+    pub(crate) loader: Arc<ConfigLoader>,
+    pub(crate) planning: Arc<Planning>,
+}
+
+type AddRunner = dyn Fn(Executor) -> Executor + Send + Sync;
+
+/// What the host set for plans.
+#[derive(Default)]
+pub(crate) struct Planning {
+    pub(crate) planner: Option<Arc<dyn Decomposer>>,
+    pub(crate) approver: Option<Arc<dyn PlanApprover>>,
+    pub(crate) runners: Vec<Box<AddRunner>>,
+}
+
+impl Mia {
+    /// Starts from the project that `directory` is in: its config and the user's, keys from the
+    /// environment, the built-in tools and the user's store, as far as the features allow.
+    pub fn builder(directory: impl Into<PathBuf>) -> MiaBuilder {
+        MiaBuilder::standard(Config::loader(directory))
+    }
+
+    /// Starts from nothing, for a service or a test: no config from disk, no keys from the
+    /// environment, no built-in tools, and a store in memory.
+    pub fn bare(directory: impl Into<PathBuf>) -> MiaBuilder {
+        MiaBuilder::bare(Config::loader(directory).bare())
+    }
+
+    /// Prepares a new session. Await it to create it.
+    pub fn new_session(&self) -> NewSession {
+        self.agents.new_session()
+    }
+
+    /// Opens a stored session.
+    pub async fn session(&self, id: &StreamId) -> Result<Session> {
+        self.agents.session(id).await
+    }
+
+    /// Plans a request, and runs nothing.
+    pub async fn decompose(&self, request: impl Into<PlanRequest>) -> Result<Plan> {
+        let planned = self.planner().decompose(&request.into()).await;
+        planned.map_err(|error| self.agents.report(error))
+    }
+
+    /// Starts a run of `plan`. With no [plan approver](MiaBuilder::plan_approver), handing it in approves it.
+    pub fn execute(&self, plan: Plan) -> Run {
+        self.executor().execute(plan)
+    }
+
+    /// Starts a run that plans `request`, puts the plan to the
+    /// [plan approver](MiaBuilder::plan_approver), and carries it out.
+    pub fn run(&self, request: impl Into<PlanRequest>) -> Run {
+        self.executor().run(request)
+    }
+
+    /// The rest of what can be done with runs: options, resume, reports and undo.
+    pub fn executor(&self) -> Executor {
+        let mut executor = Executor::for_agents(self.agents.clone()).planner(self.planner());
+        if let Some(approver) = &self.planning.approver {
+            executor = executor.approver(Arc::clone(approver));
+        }
+        let runners = self.planning.runners.iter();
+        runners.fold(executor, |executor, add| add(executor))
+    }
+
+    /// The rest of what can be done with agents: listing and deleting sessions, remembered
+    /// approvals, and work outside a session.
+    pub fn agents(&self) -> &Agents {
+        &self.agents
+    }
+
+    /// The configuration now in force.
+    pub fn config(&self) -> Arc<Config> {
+        self.agents.config()
+    }
+
+    /// Reads the config again. Turns in progress keep the old one, and so does everything on an error.
+    pub fn reload(&self) -> Result<()> {
+        let config = self
+            .loader
+            .load()
+            .map_err(|error| self.agents.report(error))?;
+        self.agents.set_config(config);
+        Ok(())
+    }
+
+    /// Where every event of this scope is published.
+    pub fn bus(&self) -> &Bus {
+        self.agents.log().bus()
+    }
+
+    /// The same host for one tenant. Sessions, runs and remembered approvals stay within `scope`,
+    /// and events go to a new bus that clones of the result share.
+    #[must_use]
+    pub fn scoped(&self, scope: Scope) -> Self {
+        Self {
+            agents: self.agents.scoped(scope),
+            ..self.clone()
+        }
+    }
+
+    /// Ends the child processes and lazy resources that this host started, newest first.
+    pub async fn dispose(&self) -> Result<()> {
+        self.agents.instance().dispose().await
+    }
+
+    fn planner(&self) -> Arc<dyn Decomposer> {
+        let of_host = self.planning.planner.clone();
+        of_host.unwrap_or_else(|| Arc::new(ModelPlanner::new(self.agents.clone())))
+    }
+}
+
+impl fmt::Debug for Mia {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Mia").field(&self.agents).finish()
+    }
+}
