@@ -1,3 +1,82 @@
-//! The reference host.
+//! `mia`, the reference host. It uses the public API of `mia-core` and nothing else.
 
-fn main() {}
+mod approver;
+mod cli;
+mod commands;
+mod exit;
+mod host;
+mod model_choice;
+mod terminal;
+mod trust;
+mod view;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use console::style;
+use mia_core::runtime::text;
+use mia_core::{NamedError, ResultExt, error_name};
+
+use crate::cli::Cli;
+use crate::exit::Exit;
+use crate::host::Host;
+use crate::terminal::Terminal;
+
+fn main() -> ExitCode {
+    let terminal = Terminal::default();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return refuse_usage(&terminal, &error).into(),
+    };
+    mia_core::log::init();
+    let json = cli.flags.json;
+    let host = Host::new(cli.flags, terminal.clone());
+    let runtime = tokio::runtime::Runtime::new().or_named(error_name!("host.start_failed"));
+    let outcome = runtime.and_then(|runtime| {
+        let outcome = runtime.block_on(commands::dispatch(cli.command, &host));
+        // Everything of ours is disposed by now; a read of stdin may never return.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome
+        .unwrap_or_else(|error| report(&terminal, json, &error))
+        .into()
+}
+
+fn report(terminal: &Terminal, json: bool, error: &NamedError) -> Exit {
+    if json {
+        terminal.json(error);
+        return error.into();
+    }
+    let label = style(format!("error[{}]:", text::one_line(error.name().as_str())));
+    terminal.note(format!(
+        "{} {}",
+        label.for_stderr().red().bold(),
+        text::printable(error.message())
+    ));
+    let issues = error.issues();
+    if issues.len() > 1 {
+        for issue in &issues {
+            terminal.note(format!("  {}", text::one_line(&issue.to_string())));
+        }
+    }
+    error.into()
+}
+
+/// Prints help, the version, or what is wrong with the command line.
+fn refuse_usage(terminal: &Terminal, error: &clap::Error) -> Exit {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return Exit::Done;
+    }
+    if std::env::args_os().any(|argument| argument == "--json") {
+        let rendered = error.to_string();
+        let problem = rendered.split("\n\n").next().unwrap_or_default();
+        terminal.json(&bad_usage(problem.trim_start_matches("error: ")));
+    }
+    Exit::BadInput
+}
+
+fn bad_usage(message: impl Into<String>) -> NamedError {
+    NamedError::new(error_name!("usage.invalid"), message)
+}

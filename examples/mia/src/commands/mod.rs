@@ -1,0 +1,32 @@
+//! One module for each command, or family of commands.
+
+pub(crate) mod agents;
+pub(crate) mod decompose;
+pub(crate) mod limits;
+pub(crate) mod plan;
+pub(crate) mod prompt;
+pub(crate) mod run;
+pub(crate) mod runs;
+pub(crate) mod schema;
+
+use mia_core::Result;
+
+use crate::cli::Command;
+use crate::exit::Exit;
+use crate::host::Host;
+
+/// Commands that start processes or record events are supervised. A signal simply ends the others.
+pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
+    match command {
+        Command::Run(args) => host.supervise(run::start(args, host)).await,
+        Command::Resume(args) => host.supervise(run::resume(args, host)).await,
+        Command::Runs => runs::list(host).await,
+        Command::Undo(args) => host.supervise(runs::undo(args, host)).await,
+        Command::Decompose(args) => host.supervise(decompose::show(args, host)).await,
+        Command::Plan(command) => plan::dispatch(command, host).await,
+        Command::Prompt(args) => host.supervise(prompt::take_turn(args, host)).await,
+        Command::Agents(args) => agents::list(args, host).await,
+        Command::Schema(args) => schema::print(&args, host),
+        Command::Completions { shell } => schema::completions(shell, host),
+    }
+}

@@ -1,0 +1,67 @@
+//! `mia prompt`.
+
+use clap::Args;
+use mia_core::{Mia, Result, Session, StreamId};
+
+use super::limits::Limits;
+use crate::exit::Exit;
+use crate::host::Host;
+use crate::model_choice::ensure_model;
+use crate::view::turn::TurnView;
+
+#[derive(Debug, Args)]
+pub(crate) struct PromptArgs {
+    /// What to say
+    text: String,
+    /// Continue this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+pub(crate) async fn take_turn(args: PromptArgs, host: &Host) -> Result<Exit> {
+    if args.text.trim().is_empty() {
+        return Err(crate::bad_usage("the prompt is empty; say what you want"));
+    }
+    let id = args.session.map(StreamId::new);
+    let mia = host.mia().await?;
+    let agent = match (&host.flags.agent, &id) {
+        (Some(key), _) => key.clone(),
+        (None, Some(id)) => mia.session(id).await?.state().await?.agent,
+        (None, None) => mia.config().default_agent()?.key().to_owned(),
+    };
+    ensure_model(&mia, Some(&agent), host).await?;
+    let session = open(&mia, id.as_ref(), &agent).await?;
+
+    let options = host
+        .turn_options()
+        .with_hook(args.limits.budget().into_hook());
+    let mut turn = session.prompt(args.text).options(options).start();
+    let mut view = TurnView::new(host.terminal.clone(), session.id().clone());
+    while let Some(event) = turn.next().await {
+        if host.flags.json {
+            host.terminal.json(&event.flat());
+        } else {
+            view.draw(&event);
+        }
+    }
+    turn.finish().await?;
+    if !host.flags.json {
+        let hint = format!("Continue with: mia prompt --session {} TEXT", session.id());
+        host.terminal.note(console::style(hint).for_stderr().dim());
+    }
+    Ok(Exit::Done)
+}
+
+/// The session with this id, or a new one, with `agent` active.
+pub(crate) async fn open(mia: &Mia, id: Option<&StreamId>, agent: &str) -> Result<Session> {
+    let Some(id) = id else {
+        return mia.new_session().agent(agent).await;
+    };
+    let session = mia.session(id).await?;
+    if session.state().await?.agent != agent {
+        session.switch_agent(agent).await?;
+    }
+    Ok(session)
+}

@@ -1,0 +1,163 @@
+//! What every command shares: the flags, the terminal, and the way to a config and a `Mia`.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use console::style;
+use mia_core::config::read_ceiling;
+use mia_core::runtime::{Signals, text};
+use mia_core::{
+    CancellationToken, Config, ConfigLoader, Mia, ModelRef, NamedError, Registry, Result,
+    TurnOptions, names,
+};
+
+use crate::approver::TerminalApprover;
+use crate::cli::Flags;
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+use crate::trust;
+
+/// How long an interrupted command may take to record where it stopped.
+const TIME_TO_STOP: std::time::Duration = std::time::Duration::from_secs(10);
+
+#[derive(Debug)]
+pub(crate) struct Host {
+    pub(crate) flags: Flags,
+    pub(crate) terminal: Terminal,
+    /// Cancelled by Ctrl-C and SIGTERM.
+    pub(crate) interruption: CancellationToken,
+    /// How the `Mia` loaded its config.
+    loader: OnceLock<ConfigLoader>,
+}
+
+impl Host {
+    pub(crate) fn new(flags: Flags, terminal: Terminal) -> Self {
+        Self {
+            flags,
+            terminal,
+            interruption: CancellationToken::new(),
+            loader: OnceLock::new(),
+        }
+    }
+
+    /// Runs a command, and then disposes everything. A signal asks the command to stop, and a
+    /// second one stops waiting for it.
+    pub(crate) async fn supervise(
+        &self,
+        command: impl Future<Output = Result<Exit>>,
+    ) -> Result<Exit> {
+        let mut signals = Signals::listen()?;
+        let impatience = async {
+            signals.next().await;
+            self.interruption.cancel();
+            let _ = tokio::time::timeout(TIME_TO_STOP, signals.next()).await;
+        };
+        let outcome = tokio::select! {
+            outcome = command => outcome,
+            () = impatience => Err(interrupted()),
+        };
+        self.terminal.set_live(Vec::new());
+        if let Err(error) = Registry::global().dispose_all().await {
+            self.warn(&error);
+        }
+        outcome
+    }
+
+    /// Runs work that has nothing to record, and drops it on a signal.
+    pub(crate) async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.interruption
+            .run_until_cancelled(work)
+            .await
+            .ok_or_else(interrupted)
+    }
+
+    /// A path from the command line. As with git, `-C` applies to it, and a file that is only
+    /// found from where the command was typed is taken from there.
+    pub(crate) fn path(&self, given: &Path) -> PathBuf {
+        let in_project = self.flags.directory.join(given);
+        if !in_project.exists() && given.exists() {
+            given.to_owned()
+        } else {
+            in_project
+        }
+    }
+
+    /// Makes `model` the default from here on, as if it had been configured.
+    pub(crate) fn adopt(&self, mia: &Mia, model: ModelRef) -> Result<()> {
+        if let Some(loader) = self.loader.get() {
+            mia.agents().set_config(loader.clone().model(model).load()?);
+        }
+        Ok(())
+    }
+
+    /// The project's config, with its trust settled. Its warnings are the caller's to show.
+    pub(crate) async fn config(&self) -> Result<Config> {
+        Ok(self.settled_loader().await?.1)
+    }
+
+    /// A `Mia` with the config, the flags and the approvers in place. The config's warnings are shown.
+    pub(crate) async fn mia(&self) -> Result<Mia> {
+        let (loader, config) = self.settled_loader().await?;
+        for warning in config.warnings() {
+            self.warn(warning);
+        }
+        if let Some(agent) = &self.flags.agent {
+            config.agent(agent)?;
+        }
+        self.loader.get_or_init(|| loader.clone());
+        let approver = TerminalApprover::new(self.terminal.clone(), &self.flags);
+        let builder = Mia::builder(&self.flags.directory).config(|_| loader);
+        builder
+            .approver(approver.clone())
+            .plan_approver(approver)
+            .build()
+    }
+
+    /// What the flags add to a turn or a run.
+    pub(crate) fn turn_options(&self) -> TurnOptions {
+        let options = TurnOptions::new().with_cancellation(self.interruption.clone());
+        self.flags
+            .model
+            .iter()
+            .cloned()
+            .fold(options, TurnOptions::with_model)
+    }
+
+    pub(crate) fn warn(&self, warning: &NamedError) {
+        let label = style("warning:").for_stderr().yellow().bold();
+        self.terminal
+            .note(format!("{label} {}", text::printable(warning.message())));
+    }
+
+    async fn settled_loader(&self) -> Result<(ConfigLoader, Config)> {
+        let mut loader = Config::loader(&self.flags.directory).trust(self.flags.trust);
+        loader = self
+            .flags
+            .model
+            .iter()
+            .cloned()
+            .fold(loader, ConfigLoader::model);
+        if let Some(agent) = &self.flags.agent {
+            loader = loader.json(serde_json::json!({ "executor": agent }).to_string());
+        }
+        if let Some(file) = &self.flags.ceiling {
+            loader = loader.ceiling(read_ceiling(self.path(file))?);
+        }
+        let config = loader.load()?;
+        match self
+            .interruptible(trust::settle(&config, &self.terminal))
+            .await??
+        {
+            Some(trust) => {
+                loader = loader.trust(trust);
+                let config = loader.load()?;
+                Ok((loader, config))
+            }
+            None => Ok((loader, config)),
+        }
+    }
+}
+
+fn interrupted() -> NamedError {
+    NamedError::new(names::session::CANCELLED, "interrupted")
+}

@@ -1,0 +1,63 @@
+//! Which model a command uses, and what the user is told when there is none.
+//!
+//! No port is probed, and a program that spends a subscription is only ever suggested.
+
+#[cfg(feature = "local")]
+mod embedded;
+
+use console::style;
+use mia_core::runtime::text;
+use mia_core::{Config, Mia, NamedError, Result, names};
+
+use crate::host::Host;
+
+/// Makes sure that `agent` (by default, the executor) has a model that is ready, and names it.
+pub(crate) async fn ensure_model(mia: &Mia, agent: Option<&str>, host: &Host) -> Result<()> {
+    let config = mia.config();
+    let agent = agent.map_or_else(|| config.executor(), |key| config.agent(key))?;
+    let chosen = mia
+        .agents()
+        .context(agent.key(), host.turn_options())?
+        .models()
+        .first()
+        .cloned();
+    #[cfg(feature = "local")]
+    let chosen = host
+        .interruptible(embedded::settle(chosen, mia, host))
+        .await??;
+    let Some(model) = chosen else {
+        return Err(NamedError::new(names::agent::NO_MODEL, advice(&config)));
+    };
+    let line = format!("model {}", text::one_line(&model.to_string()));
+    host.terminal.note(style(line).for_stderr().dim());
+    Ok(())
+}
+
+/// Every way to get a model, as it would be typed.
+fn advice(config: &Config) -> String {
+    let mut ways = vec![
+        "a provider's key: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY".to_owned(),
+        "a local server: --model llama.cpp/default (port 8080), or --model ollama/NAME".to_owned(),
+    ];
+    for program in ["claude", "gemini"] {
+        let folders = std::env::split_paths(config.env("PATH").unwrap_or_default());
+        let is_installed = folders
+            .map(|folder| folder.join(program))
+            .any(|path| path.is_file());
+        let condition = if is_installed {
+            "which is on your PATH"
+        } else {
+            "once it is installed"
+        };
+        ways.push(format!(
+            "your login to the `{program}` program, {condition}: --model {program}"
+        ));
+    }
+    if cfg!(feature = "local") {
+        ways.push(
+            "the small embedded model, a 3.4 GB download: --model local/default --yes".to_owned(),
+        );
+    }
+    let ways: String = ways.iter().map(|way| format!("\n  - {way}")).collect();
+    format!("no model is configured. Use one of:{ways}")
+}

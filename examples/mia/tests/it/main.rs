@@ -1,0 +1,8 @@
+//! Tests that run the `mia` binary as a user or a script would.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod failures;
+mod interruption;
+mod prompts;
+mod runs;
+mod support;
