@@ -16,3 +16,14 @@ python_tools() {
     fi
     export PATH="$peers/python/bin:$PATH"
 }
+
+# Builds outside the clone, and runs every test through .ci/hermetic.
+cargo_settings() {
+    export CARGO_TARGET_DIR="$cache/target" CARGO_INCREMENTAL="${CARGO_INCREMENTAL:-0}"
+    export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$repo/.ci/hermetic"
+    export MIA_TEST_CORPUS="$shared/data" MIA_TEST_PEERS="$peers"
+}
+
+step() {
+    printf '\n== %s (at %d s)\n' "$1" "$SECONDS"
+}
