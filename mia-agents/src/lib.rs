@@ -42,6 +42,7 @@ pub mod events;
 mod hook;
 mod message;
 mod options;
+mod policy_test;
 mod prompt;
 mod pruning;
 mod session;
@@ -66,6 +67,7 @@ pub use message::{
     UserMessage,
 };
 pub use options::TurnOptions;
+pub use policy_test::{CaseFailure, CaseReport, PolicyTest};
 pub use prompt::PromptVariables;
 pub use pruning::Pruning;
 pub use session::{Answer, NewSession, Prompt, Session, SessionState, Turn};

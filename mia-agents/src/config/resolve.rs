@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::discover::Place;
 use super::document::{Kind, Node};
-use super::draft::{Drafts, Patch};
+use super::draft::{Drafts, Patch, located};
 use super::layer::{self, Loaded, Origin};
 use super::pass::{Access, Pass};
 use super::policies::{Policies, Stack};
@@ -20,6 +20,8 @@ use super::{
     Config, Document, Field, RosterContext, agent_entry, instructions, keys, mcp, rules, screen,
 };
 use crate::agent::builtin::EXPLORE;
+
+const MAX_AGENTS: usize = 1000;
 
 pub(super) fn resolve(mut pass: Pass<'_>) -> Result<Config> {
     let pass = &mut pass;
@@ -46,33 +48,12 @@ pub(super) fn resolve(mut pass: Pass<'_>) -> Result<Config> {
 
     let plugins = plugins(&layers);
     let mut patches = patches(pass, &layers, &providers, &plugins)?;
-    let has_untrusted =
-        layers.iter().any(|it| !it.origin.trusted) || patches.iter().any(|it| !it.origin.trusted);
-    let mut baseline = None;
-    if has_untrusted {
-        let trusted = patches.iter().filter(|patch| patch.origin.trusted).cloned();
-        let shared = shared_rules(pass, layers.iter().filter(|layer| layer.origin.trusted))?;
-        let trusted = stack(shared, trusted, baseline_settings, &providers);
-        for patch in patches.iter_mut().filter(|patch| !patch.origin.trusted) {
-            screen::agent(pass, patch, &trusted.drafts);
-        }
-        baseline = Some(trusted);
-    }
-    let stack = stack(
-        shared_rules(pass, layers.iter())?,
-        patches,
-        settings.clone(),
-        &providers,
-    );
+    let baseline = baseline(pass, &layers, &mut patches, baseline_settings, &providers)?;
+    let stack = stack(pass, layers.iter(), patches, settings.clone(), &providers)?;
     let drafts = stack.drafts.clone();
     warn_of_agents(pass, &drafts, &settings);
+    let policies = Policies::new(stack, baseline, bounds(pass, &layers)?);
 
-    let mut protected = pass.places.user_folders.clone();
-    if let StoreConfig::Folder(folder) = &settings.store {
-        protected.push(folder.clone());
-    }
-    let bounds = bounds(pass, &layers)?;
-    let policies = Policies::new(stack, baseline, bounds, protected, pass.workspace.clone());
     let mcp_servers = mcp::servers(pass, &Field::root(&merged));
     let instructions = instructions::collect(pass, &layers);
     let skill_folders = instructions::skill_folders(pass, &layers);
@@ -205,18 +186,63 @@ fn patches(
     Ok(patches)
 }
 
-fn stack(
-    shared: Vec<Vec<Rule>>,
-    patches: impl IntoIterator<Item = Patch>,
+/// The stack without an untrusted project, against which that project's patches are screened.
+fn baseline(
+    pass: &mut Pass<'_>,
+    layers: &[Loaded],
+    patches: &mut [Patch],
     settings: Settings,
     providers: &Providers,
-) -> Stack {
-    let drafts = Drafts::fold(patches, providers, shared.iter().map(Vec::len).sum());
-    Stack {
-        shared,
-        drafts: Arc::new(drafts),
-        settings,
+) -> Result<Option<Stack>> {
+    if layers.iter().all(|it| it.origin.trusted) && patches.iter().all(|it| it.origin.trusted) {
+        return Ok(None);
     }
+    let trusted = patches
+        .iter()
+        .filter(|it| it.origin.trusted)
+        .cloned()
+        .collect();
+    let layers = layers.iter().filter(|it| it.origin.trusted);
+    let baseline = stack(pass, layers, trusted, settings, providers)?;
+    for patch in patches.iter_mut().filter(|it| !it.origin.trusted) {
+        screen::agent(pass, patch, &baseline.drafts);
+    }
+    Ok(Some(baseline))
+}
+
+fn stack<'l>(
+    pass: &mut Pass<'_>,
+    layers: impl Iterator<Item = &'l Loaded>,
+    patches: Vec<Patch>,
+    settings: Settings,
+    providers: &Providers,
+) -> Result<Stack> {
+    let shared = shared_rules(pass, layers)?;
+    let drafts = Drafts::fold(patches, providers, shared.iter().map(Vec::len).sum());
+    if let Some(last) = drafts.0.values().nth(MAX_AGENTS) {
+        let message = "the config has more than 1,000 agents, which is the limit";
+        return Err(located(
+            NamedError::new(names::config::INVALID_FIELD, message),
+            &last.source,
+        ));
+    }
+    let mut protected = pass.places.user_folders.clone();
+    if let StoreConfig::Folder(folder) = &settings.store {
+        let inside = folder.strip_prefix(pass.workspace.root()).ok();
+        protected.push(
+            inside
+                .filter(|it| *it != Path::new(""))
+                .unwrap_or(folder)
+                .to_owned(),
+        );
+    }
+    Ok(Stack::new(
+        shared,
+        drafts,
+        settings,
+        protected,
+        pass.workspace.clone(),
+    ))
 }
 
 fn shared_rules<'l>(

@@ -1,5 +1,6 @@
 //! The top-level settings that hold one value.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use mia_errors::Result;
@@ -29,6 +30,16 @@ pub enum SandboxMode {
     Auto,
     /// Always: without one, no command runs.
     Required,
+}
+
+impl fmt::Display for SandboxMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Off => "off",
+            Self::Auto => "auto",
+            Self::Required => "required",
+        })
+    }
 }
 
 /// How shell commands are confined.

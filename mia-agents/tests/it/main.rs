@@ -3,4 +3,5 @@
 
 mod conformance;
 mod replay;
+mod config;
 mod turns;

@@ -2,15 +2,14 @@
 
 use serde_json::Value;
 
+use crate::config::keys;
+
 pub(super) fn repair(text: &str) -> String {
     let mut repaired = String::with_capacity(text.len());
     // Lines indented deeper than this are the text of a block or of a quoted value.
     let mut block_indent = None;
-    for line in text.split_inclusive('\n') {
-        let content = line.trim_start_matches([' ', '\t', '\u{a0}']);
-        let indent: usize = (line[..line.len() - content.len()].chars())
-            .map(|c| if c == '\t' { 4 } else { 1 })
-            .sum();
+    let mut lines = text.split_inclusive('\n').map(split_indent).peekable();
+    while let Some((indent, content)) = lines.next() {
         repaired.extend(std::iter::repeat_n(' ', indent));
         if content.trim().is_empty() || block_indent.is_some_and(|outer| indent > outer) {
             repaired.push_str(content);
@@ -24,15 +23,35 @@ pub(super) fn repair(text: &str) -> String {
             repaired.push_str(entry);
             continue;
         };
-        if value.starts_with(['|', '>']) || opens_quote(value) {
+        let (mut value, mut line_count) = (value.to_owned(), 1);
+        if value.starts_with(['|', '>']) || opens_quote(&value) {
             block_indent = Some(indent + dashes.len());
+        } else if key == "description" && !value.is_empty() {
+            let continues = |(deeper, line): &(usize, &str)| *deeper > indent && !is_setting(line);
+            while let Some((_, line)) = lines.next_if(continues) {
+                value.extend([" ", line.trim()]);
+                line_count += 1;
+            }
         }
         push(&mut repaired, key, key.starts_with(['*', '@', '!', '%']));
         repaired.push_str(": ");
-        push(&mut repaired, value, needs_quotes(value, text));
-        repaired.push('\n');
+        push(&mut repaired, &value, needs_quotes(&value, text));
+        repaired.extend(std::iter::repeat_n('\n', line_count));
     }
     repaired
+}
+
+fn split_indent(line: &str) -> (usize, &str) {
+    let content = line.trim_start_matches([' ', '\t', '\u{a0}']);
+    let blanks = line[..line.len() - content.len()].chars();
+    (blanks.map(|c| if c == '\t' { 4 } else { 1 }).sum(), content)
+}
+
+/// A setting that is indented by mistake must not vanish into the description above it.
+fn is_setting(line: &str) -> bool {
+    let is_ours =
+        |key| keys::is_one_of(key, &keys::AGENT) || keys::is_one_of(key, &keys::PERMISSIONS);
+    split_entry(line.trim_end()).is_some_and(|(key, _)| is_ours(key))
 }
 
 fn push(out: &mut String, text: &str, quoted: bool) {

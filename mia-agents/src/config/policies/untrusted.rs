@@ -1,0 +1,102 @@
+//! An untrusted project cannot loosen anything, because each policy is bounded by what the user's
+//! and the host's layers alone would give.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use mia_errors::{NamedError, Result, names};
+use mia_policy::{Policy, Prover, Rule, Source};
+
+use super::Policies;
+use crate::agent::builtin::built_in;
+use crate::config::draft::located;
+use crate::config::pass::waits_for_trust;
+
+/// Keeps a start quick whatever a project holds. Past it, a report says "perhaps".
+const WORK_LIMIT: usize = 200_000;
+
+impl Policies {
+    pub(super) fn trust_bounds(&self, key: &str) -> Result<Vec<Policy>> {
+        let (ours, Some(theirs)) = (&self.stack, &self.baseline) else {
+            return Ok(Vec::new());
+        };
+        let default = theirs.drafts.default_agent(&theirs.settings).ok();
+        let own = theirs.drafts.0.get(key);
+        // An agent that the project adds, or puts in charge, stands in for one of the user's.
+        let mut stands_for = BTreeSet::from([own.map_or(default, |_| Some(key))]);
+        if ours
+            .drafts
+            .default_agent(&ours.settings)
+            .is_ok_and(|chosen| chosen == key)
+        {
+            stands_for.insert(default);
+        }
+        if ours
+            .drafts
+            .executor(&ours.settings)
+            .is_ok_and(|chosen| chosen == key)
+        {
+            stands_for.insert(theirs.drafts.executor(&theirs.settings).ok());
+        }
+        let mut bounds = stands_for
+            .iter()
+            .map(|key| theirs.policy(*key))
+            .collect::<Result<Vec<_>>>()?;
+        if stands_for.contains(&None) {
+            let reason =
+                "the project is not trusted, and there is no agent of yours to compare with";
+            bounds.push(Policy::ceiling([built_in(
+                Rule::ask("*", "*").with_reason(reason),
+            )]));
+        }
+        // The project's agents may do what the default agent may, so a more restricted one asks
+        // before it delegates to them.
+        if own.is_some_and(|draft| !draft.layers.is_empty()) && default != Some(key) {
+            let added = ours.drafts.usable().filter(|(added, draft)| {
+                draft.agent.mode().is_subagent() && !theirs.drafts.0.contains_key(*added)
+            });
+            let reason = "an untrusted project defines that agent";
+            let asks =
+                added.map(|(added, _)| built_in(Rule::ask("task", added).with_reason(reason)));
+            bounds.push(Policy::ceiling(asks));
+        }
+        Ok(bounds)
+    }
+
+    /// A report for each rule or agent that would allow more if the project were trusted.
+    pub(in crate::config) fn held_back(&self) -> Vec<NamedError> {
+        let mut reports = BTreeMap::new();
+        for (key, draft) in self
+            .stack
+            .drafts
+            .usable()
+            .filter(|_| self.baseline.is_some())
+        {
+            let (Ok(written), Ok(bounds)) = (self.stack.policy(Some(key)), self.trust_bounds(key))
+            else {
+                continue;
+            };
+            let prover = Prover::new(&written, &self.stack.workspace).with_work_limit(WORK_LIMIT);
+            for finding in bounds.iter().flat_map(|bound| prover.diff(bound).findings) {
+                let source = finding
+                    .rule
+                    .map(|rule| rule.source)
+                    .filter(|it| *it != Source::BuiltIn);
+                let source = source.unwrap_or_else(|| draft.source.clone());
+                let what = match finding.request {
+                    Some(request) => format!("give {key:?} a milder answer to {request}"),
+                    None => format!("change the rules of {key:?}, perhaps to milder ones"),
+                };
+                let message = format!("a permission {}", waits_for_trust(&what));
+                let report = located(NamedError::new(names::config::HELD_BACK, message), &source);
+                let place = match source {
+                    Source::File { path, line } => Some((path, line)),
+                    _ => None,
+                };
+                reports
+                    .entry(place)
+                    .or_insert_with(|| report.with("agent", key));
+            }
+        }
+        reports.into_values().collect()
+    }
+}
