@@ -1,6 +1,7 @@
 //! Reads one agent's entry, from JSON or Markdown, into a [`Patch`].
 
 use mia_errors::{NamedError, Result, names};
+use mia_policy::Action;
 
 use super::document::{has_extension, nearest};
 use super::draft::Patch;
@@ -145,7 +146,7 @@ impl Reader<'_, '_> {
             let near_miss = field.near_miss(key, &keys::AGENT);
             match near_miss.filter(|_| !keys::is_one_of(key, &keys::AGENT_LOOKALIKES)) {
                 Some(warning) => self.pass.warnings.push(warning),
-                None if keys::is_one_of(key, &keys::PERMISSIONS) && field.rules().is_ok() => {
+                None if keys::is_one_of(key, &keys::PERMISSIONS) && restricts(&field) => {
                     // Most often the indentation under `permission:` was lost.
                     let note = "looks like a rule, but is not inside `permission`: move it there";
                     patch
@@ -231,6 +232,10 @@ fn names_a_file(text: &str, origin: Origin) -> bool {
         true => is_one_word && has_ending,
         false => is_one_word || has_ending,
     }
+}
+
+fn restricts(field: &Field<'_>) -> bool {
+    field.flag() == Ok(false) || field.rules().is_ok_and(|rules| rules.iter().any(|it| it.action > Action::Allow))
 }
 
 fn mode(field: &Field<'_>) -> Result<Mode> {

@@ -35,8 +35,9 @@ pub(super) const TOP_PLURALS: [(&str, &str); 4] = [
     ("providers", "provider"),
 ];
 
-pub(super) const AGENT: [&str; 23] = [
+pub(super) const AGENT: [&str; 24] = [
     "allowedTools",
+    "blockedTools",
     "color",
     "description",
     "disable",
@@ -63,7 +64,7 @@ pub(super) const AGENT: [&str; 23] = [
 
 /// Keys that people put in an agent's entry as notes, or for other programs. Any other unknown key
 /// is an option for the provider.
-pub(super) const AGENT_NOTES: [&str; 18] = [
+pub(super) const AGENT_NOTES: [&str; 19] = [
     "$comment",
     "$schema",
     "author",
@@ -77,6 +78,7 @@ pub(super) const AGENT_NOTES: [&str; 18] = [
     "mcpServers",
     "mcps",
     "memory",
+    "request",
     "skills",
     "tags",
     "title",

@@ -7,12 +7,11 @@ use std::time::Duration;
 use mia_errors::Result;
 use mia_policy::{Action, wildcard_matches};
 use mia_runtime::Secret;
-use serde_json::{Map, Value};
 
 use super::catalogue::{KNOWN, Known, OTHER_KEY_VARIABLES};
 use super::pass::Pass;
 use super::settings::{count, optional};
-use super::{Field, keys, rules};
+use super::{Field, ModelConfig, keys, rules};
 use crate::agent::ModelRef;
 
 /// How a provider is spoken to.
@@ -55,38 +54,6 @@ pub struct ProviderConfig {
     pub timeout: Option<Duration>,
     /// What the config says of its models, by the name that a [`ModelRef`] uses.
     pub models: BTreeMap<String, ModelConfig>,
-}
-
-/// What a config says of one model.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct ModelConfig {
-    /// The id to send to the provider.
-    pub id: String,
-    /// The size of the context, in tokens.
-    pub context_limit: Option<u32>,
-    /// The longest reply, in tokens.
-    pub output_limit: Option<u32>,
-    /// The price.
-    pub cost: Option<ModelCost>,
-    /// Options for the provider.
-    pub options: Map<String, Value>,
-    /// Further options for each variant, by its name.
-    pub variants: Map<String, Value>,
-}
-
-/// Prices in US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct ModelCost {
-    /// For input.
-    pub input: f64,
-    /// For output.
-    pub output: f64,
-    /// For input that is read from the cache.
-    pub cache_read: Option<f64>,
-    /// For input that is written to the cache.
-    pub cache_write: Option<f64>,
 }
 
 impl ProviderConfig {
@@ -170,7 +137,7 @@ impl ProviderConfig {
         let models = optional(pass, entry, "models", Field::entries).unwrap_or_default();
         let models = models
             .iter()
-            .map(|(name, entry)| ((*name).to_owned(), model(pass, name, entry)));
+            .map(|(name, entry)| ((*name).to_owned(), ModelConfig::read(pass, name, entry)));
         self.models = models.collect();
         Ok(self)
     }
@@ -205,47 +172,6 @@ fn format_of(package: &str) -> WireFormat {
     }
 }
 
-fn model(pass: &mut Pass<'_>, name: &str, entry: &Field<'_>) -> ModelConfig {
-    let mut limit = |key| {
-        let tokens = optional(pass, &entry.get("limit")?, key, |it| {
-            it.whole_number(0..=u32::MAX)
-        });
-        tokens.filter(|tokens| *tokens > 0)
-    };
-    let object = |key| match entry.get(key).map(|it| it.to_json()) {
-        Some(Value::Object(object)) => object,
-        _ => Map::new(),
-    };
-    ModelConfig {
-        context_limit: limit("context"),
-        output_limit: limit("output"),
-        id: entry
-            .get_any(&["id", "modelID"])
-            .and_then(|id| id.text().ok())
-            .unwrap_or(name)
-            .to_owned(),
-        cost: optional(pass, entry, "cost", cost),
-        options: object("options"),
-        variants: object("variants"),
-    }
-}
-
-fn cost(field: &Field<'_>) -> Result<ModelCost> {
-    field.entries()?;
-    let price = |key| {
-        field
-            .get(key)
-            .map(|it| it.number(0.0..=f64::MAX))
-            .transpose()
-    };
-    Ok(ModelCost {
-        input: price("input")?.unwrap_or_default(),
-        output: price("output")?.unwrap_or_default(),
-        cache_read: price("cache_read")?,
-        cache_write: price("cache_write")?,
-    })
-}
-
 pub(super) fn web_address<'a>(field: &Field<'a>) -> Result<&'a str> {
     let address = field.text()?.trim();
     match address.split_once("://") {
@@ -261,8 +187,12 @@ pub(super) fn web_address<'a>(field: &Field<'a>) -> Result<&'a str> {
 
 /// A time limit. `false` and 0 mean that none is stated.
 pub(super) fn milliseconds(field: &Field<'_>) -> Result<Option<Duration>> {
-    if field.flag() == Ok(false) || field.text() == Ok("0") || field.is_object() {
+    if field.flag() == Ok(false) || field.text() == Ok("0") {
         return Ok(None);
+    }
+    // OpenCode 2 gives an MCP server a limit for each purpose.
+    if field.is_object() {
+        return field.get("execution").map_or(Ok(None), |it| milliseconds(&it));
     }
     Ok(Some(Duration::from_millis(count(field)?.into())))
 }

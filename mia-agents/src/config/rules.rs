@@ -6,8 +6,9 @@ use std::path::Path;
 use mia_errors::{NamedError, Result, names};
 use mia_policy::{Action, Policy, Rule};
 
-use super::document::Kind;
+use super::document::{Kind, nearest, same_key};
 use super::{Document, Field, keys, tool_lists};
+use crate::agent::builtin::QUALIFIERS;
 
 pub(super) const MAX_RULES: usize = 10_000;
 
@@ -109,13 +110,13 @@ pub(super) fn too_many(count: usize) -> String {
 
 fn misspelt_permissions(block: &Field<'_>) -> Vec<NamedError> {
     // Any name may be a tool's, and these are common ones.
-    let tools = ["todo", "test", "lint", "git", "gh", "lsp", "ask", "web"];
-    let entries = block.entries().unwrap_or_default();
-    let suspects = entries
-        .iter()
-        .filter(|(key, _)| !key.contains(['*', '?']) && !tools.contains(key));
-    let misspelt = suspects.filter_map(|(key, field)| field.near_miss(key, &keys::PERMISSIONS));
-    misspelt.collect()
+    let tools = ["lint", "ask"];
+    let misspelt = |(key, field): (&str, Field<'_>)| {
+        let is_plain = !key.contains(['*', '?']) && !tools.contains(&key) && !keys::is_one_of(key, &QUALIFIERS);
+        let meant = nearest(key, keys::PERMISSIONS.into_iter()).filter(|_| is_plain)?;
+        (!meant.eq_ignore_ascii_case(key)).then(|| field.meant(meant))
+    };
+    block.entries().unwrap_or_default().into_iter().filter_map(misspelt).collect()
 }
 
 /// The `tool.use` statements of OpenCode 2's `policies`, which no agent's rules can lift.
@@ -164,6 +165,10 @@ pub(super) fn statements<'a>(
 
 fn rules_for(permission: &str, field: &Field<'_>) -> Result<Vec<Rule>> {
     let permission = named(permission, field)?;
+    if let Kind::Bool(allowed) = field.node.kind {
+        let action = if allowed { Action::Allow } else { Action::Deny };
+        return Ok(vec![placed(Rule::new(permission, "*", action), field)]);
+    }
     if !field.is_object() {
         return Ok(vec![rule(permission, "*", field)?]);
     }
@@ -268,7 +273,8 @@ pub(super) fn named<'n>(permission: &'n str, field: &Field<'_>) -> Result<&'n st
             names::config::INVALID_FIELD,
             "names no permission: write `*` for all",
         )),
-        permission => Ok(permission),
+        // No tool is called `externalDirectory`, so any spelling of these means them.
+        name => Ok(QUALIFIERS.into_iter().find(|it| same_key(it, name)).unwrap_or(name)),
     }
 }
 

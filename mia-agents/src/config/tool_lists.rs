@@ -16,12 +16,16 @@ pub(super) fn limits(entry: &Field<'_>) -> Result<Vec<Rule>> {
         .iter()
         .filter(|it| !it.is_object())
     {
+        // YAML reads `edit:false`, with no space, as text.
+        if list.text().is_ok_and(|text| text.contains(":true") || text.contains(":false")) {
+            return Err(list.invalid("written with a space after each colon"));
+        }
         let closed = Rule::deny("*", "*").with_reason("it is not among the agent's tools");
         limits.push(placed(closed, list));
         limits.extend(QUALIFIERS.map(|name| placed(Rule::allow(name, "*"), list)));
         limits.extend(listed(list, Action::Allow)?);
     }
-    for list in entry.get_all(&["disallowedTools"]) {
+    for list in entry.get_all(&["disallowedTools", "blockedTools"]) {
         limits.extend(listed(&list, Action::Deny)?);
     }
     let mode = entry.get("permissionMode");

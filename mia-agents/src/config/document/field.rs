@@ -232,10 +232,12 @@ impl<'a> Field<'a> {
         if known.iter().any(|known| same_key(key, known)) {
             return None;
         }
-        let meant = nearest(key, known.iter().copied())?;
-        let note = format!("is not a known key: did you mean `{meant}`?");
-        let warning = self.error(names::config::SUSPICIOUS_KEY, &note);
-        Some(warning.with("suggestion", meant))
+        nearest(key, known.iter().copied()).map(|meant| self.meant(meant))
+    }
+
+    pub(crate) fn meant(&self, key: &str) -> NamedError {
+        let note = format!("is not a known key: did you mean `{key}`?");
+        self.error(names::config::SUSPICIOUS_KEY, &note).with("suggestion", key)
     }
 }
 

@@ -85,6 +85,21 @@ fn providers_merge_across_files() {
 }
 
 #[test]
+fn opencode_2s_provider_entries_read_like_those_of_1() {
+    let one = r#"{"provider": {"a": {"npm": "@ai-sdk/google", "api": "https://a.invalid", "options": {"headers": {"H": "v"}},
+        "models": {"m": {"id": "x", "options": {"seed": 1}, "cost": {"input": 1, "cache_read": 2}, "variants": {"high": {"seed": 2}}}}}}}"#;
+    let two = r#"{"providers": {"a": {"package": "aisdk:@ai-sdk/google", "settings": {"baseURL": "https://a.invalid"}, "headers": {"H": "v"},
+        "models": {"m": {"modelID": "x", "settings": {"seed": 1}, "cost": [{"input": 1, "cache": {"read": 2}}],
+        "variants": [{"id": "high", "settings": {"seed": 2}}]}}}}}"#;
+    let [one, two] = [one, two].map(|json| {
+        let provider = Setup::new(&[(USER, json)]).trusted().provider("a").unwrap().clone();
+        (provider.format, provider.base_url, provider.headers, provider.models)
+    });
+    assert_eq!(one, two);
+    assert_eq!((one.0, one.3["m"].cost.unwrap().cache_read), (WireFormat::Gemini, Some(2.0)));
+}
+
+#[test]
 fn an_invalid_address_never_falls_back_to_the_public_one() {
     let json = r#"{"provider": {"openai": {"options": {"baseURL": "{env:UNSET}/v1"}}}}"#;
     let config = Setup::new(&[(USER, json)]).trusted();
