@@ -1,6 +1,6 @@
 //! The agents that every config starts from. Their prompts are short, so that small models cope.
 
-use mia_policy::{Rule, Source};
+use mia_policy::{Finding, Policy, Rule, Source, Workspace};
 
 use super::{Agent, Mode};
 
@@ -77,4 +77,29 @@ fn explore_limits() -> impl Iterator<Item = Rule> {
 
 pub(crate) fn built_in(rule: Rule) -> Rule {
     rule.with_source(Source::BuiltIn)
+}
+
+/// Whether a widening is only that `plan` may delegate to an agent which has become read-only.
+/// That follows from a restriction, and is not worth an alarm.
+pub(crate) fn is_new_delegate_of_plan(
+    agent: &Agent,
+    finding: &Finding,
+    base: &Policy,
+    workspace: &Workspace,
+) -> bool {
+    let was_limited = |request| {
+        let before = base.decide(request, workspace);
+        before
+            .rule()
+            .is_some_and(|rule| rule.source == Source::BuiltIn)
+    };
+    agent.key() == PLAN
+        && finding
+            .rule
+            .as_ref()
+            .is_some_and(|rule| !agent.rules().contains(rule))
+        && finding
+            .request
+            .as_ref()
+            .is_some_and(|it| it.permission == "task" && was_limited(it))
 }

@@ -235,7 +235,10 @@ fn names_a_file(text: &str, origin: Origin) -> bool {
 }
 
 fn restricts(field: &Field<'_>) -> bool {
-    field.flag() == Ok(false) || field.rules().is_ok_and(|rules| rules.iter().any(|it| it.action > Action::Allow))
+    field.flag() == Ok(false)
+        || field
+            .rules()
+            .is_ok_and(|rules| rules.iter().any(|it| it.action > Action::Allow))
 }
 
 fn mode(field: &Field<'_>) -> Result<Mode> {

@@ -192,7 +192,9 @@ pub(super) fn milliseconds(field: &Field<'_>) -> Result<Option<Duration>> {
     }
     // OpenCode 2 gives an MCP server a limit for each purpose.
     if field.is_object() {
-        return field.get("execution").map_or(Ok(None), |it| milliseconds(&it));
+        return field
+            .get("execution")
+            .map_or(Ok(None), |it| milliseconds(&it));
     }
     Ok(Some(Duration::from_millis(count(field)?.into())))
 }

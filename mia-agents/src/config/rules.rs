@@ -112,11 +112,18 @@ fn misspelt_permissions(block: &Field<'_>) -> Vec<NamedError> {
     // Any name may be a tool's, and these are common ones.
     let tools = ["lint", "ask"];
     let misspelt = |(key, field): (&str, Field<'_>)| {
-        let is_plain = !key.contains(['*', '?']) && !tools.contains(&key) && !keys::is_one_of(key, &QUALIFIERS);
+        let is_plain = !key.contains(['*', '?'])
+            && !tools.contains(&key)
+            && !keys::is_one_of(key, &QUALIFIERS);
         let meant = nearest(key, keys::PERMISSIONS.into_iter()).filter(|_| is_plain)?;
         (!meant.eq_ignore_ascii_case(key)).then(|| field.meant(meant))
     };
-    block.entries().unwrap_or_default().into_iter().filter_map(misspelt).collect()
+    block
+        .entries()
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(misspelt)
+        .collect()
 }
 
 /// The `tool.use` statements of OpenCode 2's `policies`, which no agent's rules can lift.
@@ -274,7 +281,10 @@ pub(super) fn named<'n>(permission: &'n str, field: &Field<'_>) -> Result<&'n st
             "names no permission: write `*` for all",
         )),
         // No tool is called `externalDirectory`, so any spelling of these means them.
-        name => Ok(QUALIFIERS.into_iter().find(|it| same_key(it, name)).unwrap_or(name)),
+        name => Ok(QUALIFIERS
+            .into_iter()
+            .find(|it| same_key(it, name))
+            .unwrap_or(name)),
     }
 }
 

@@ -17,7 +17,10 @@ pub(super) fn limits(entry: &Field<'_>) -> Result<Vec<Rule>> {
         .filter(|it| !it.is_object())
     {
         // YAML reads `edit:false`, with no space, as text.
-        if list.text().is_ok_and(|text| text.contains(":true") || text.contains(":false")) {
+        if list
+            .text()
+            .is_ok_and(|text| text.contains(":true") || text.contains(":false"))
+        {
             return Err(list.invalid("written with a space after each colon"));
         }
         let closed = Rule::deny("*", "*").with_reason("it is not among the agent's tools");

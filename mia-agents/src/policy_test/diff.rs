@@ -5,6 +5,7 @@ use mia_policy::{Finding, FindingKind, Policy, ProofResult, Prover, Report, edit
 
 use super::{PolicyTest, policy_set};
 use crate::Config;
+use crate::agent::builtin::{PLAN, is_new_delegate_of_plan};
 
 impl PolicyTest {
     /// What this config permits that `base` did not: milder answers, a more powerful agent in
@@ -21,6 +22,12 @@ impl PolicyTest {
         let mut findings = policy_set(now)?
             .diff(&policy_set(base)?, &fallback)
             .findings;
+        if let (Ok(plan), Ok(before)) = (now.agent(PLAN), base.policy(PLAN)) {
+            findings.retain(|it| {
+                it.agent.as_deref() != Some(PLAN)
+                    || !is_new_delegate_of_plan(plan, it, before, now.workspace())
+            });
+        }
         findings.extend(new_roles(now, base)?);
         findings.extend(new_reach(now, base)?);
         findings.extend(weaker_sandbox(now, base));
@@ -29,7 +36,7 @@ impl PolicyTest {
 }
 
 fn widening(agent: Option<&str>, message: String) -> Finding {
-    let mut finding = Finding::new(FindingKind::Widening, message);
+    let mut finding = super::finding(FindingKind::Widening, &message);
     finding.agent = agent.map(str::to_owned);
     finding
 }

@@ -88,11 +88,15 @@ impl PolicyTest {
     pub fn lint(&self) -> Result<Report> {
         let is_slip = |warning: &&NamedError| warning.name() == names::config::SUSPICIOUS_KEY;
         let slips = self.config.warnings().iter().filter(is_slip);
-        let slips = slips.map(|warning| Finding::new(FindingKind::Config, warning.message()));
+        let slips = slips.map(|warning| finding(FindingKind::DeadRule, warning.message()));
         Ok(slips
             .chain(policy_set(&self.config)?.lint().findings)
             .collect())
     }
+}
+
+fn finding(kind: FindingKind, message: &str) -> Finding {
+    serde_json::from_value(serde_json::json!({"kind": kind, "message": message})).unwrap()
 }
 
 fn policy_set(config: &Config) -> Result<PolicySet> {

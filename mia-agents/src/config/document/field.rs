@@ -237,7 +237,8 @@ impl<'a> Field<'a> {
 
     pub(crate) fn meant(&self, key: &str) -> NamedError {
         let note = format!("is not a known key: did you mean `{key}`?");
-        self.error(names::config::SUSPICIOUS_KEY, &note).with("suggestion", key)
+        self.error(names::config::SUSPICIOUS_KEY, &note)
+            .with("suggestion", key)
     }
 }
 

@@ -90,11 +90,19 @@ fn needs_quotes(value: &str, document: &str) -> bool {
     match value.chars().next() {
         None | Some('|' | '>' | '#' | '&' | '{') => false,
         Some('[') => ends_early(']'),
-        Some(quote @ ('"' | '\'')) => ends_early(quote),
+        Some(quote @ ('"' | '\'')) => ends_early(quote) || has_bare_quote_inside(value, quote),
         Some('*') => !is_alias(uncommented, document),
         Some('@' | '`' | '%' | '!') => true,
         Some(_) => uncommented.contains(": ") || uncommented.ends_with(':'),
     }
+}
+
+fn has_bare_quote_inside(value: &str, quote: char) -> bool {
+    let escaped = if quote == '"' { "\\\"" } else { "''" };
+    let inside = value[1..]
+        .strip_suffix(quote)
+        .filter(|inside| !inside.contains(" #"));
+    inside.is_some_and(|inside| inside.replace(escaped, "").contains(quote))
 }
 
 fn is_alias(value: &str, document: &str) -> bool {

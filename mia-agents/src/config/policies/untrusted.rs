@@ -7,7 +7,7 @@ use mia_errors::{NamedError, Result, names};
 use mia_policy::{Policy, Prover, Rule, Source};
 
 use super::Policies;
-use crate::agent::builtin::built_in;
+use crate::agent::builtin::{built_in, is_new_delegate_of_plan};
 use crate::config::draft::located;
 use crate::config::pass::waits_for_trust;
 
@@ -76,7 +76,13 @@ impl Policies {
                 continue;
             };
             let prover = Prover::new(&written, &self.stack.workspace).with_work_limit(WORK_LIMIT);
-            for finding in bounds.iter().flat_map(|bound| prover.diff(bound).findings) {
+            let widenings = bounds.iter().flat_map(|bound| {
+                let findings = prover.diff(bound).findings.into_iter();
+                findings.filter(|it| {
+                    !is_new_delegate_of_plan(&draft.agent, it, bound, &self.stack.workspace)
+                })
+            });
+            for finding in widenings {
                 let source = finding
                     .rule
                     .map(|rule| rule.source)

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use mia_agents::Config;
-use mia_policy::{Action, Cause, Decision, Request, Source, wildcard_matches};
+use mia_agents::PolicyTest;
+use mia_policy::{Action, Decision, FindingKind, Request, Source, wildcard_matches};
 use serde_json::{Value, json};
 
 use super::{Setup, decide, text_of};
@@ -27,7 +27,7 @@ fn text(value: &Value) -> &str {
 }
 
 /// Each file alone in a fresh project, with the records of OpenCode 1 and 2.
-pub(super) fn samples() -> impl Iterator<Item = (String, Setup, [Value; 2])> {
+fn samples() -> impl Iterator<Item = (String, Setup, [Value; 2])> {
     (1..=42).map(|number| {
         let records =
             ["resolved", "resolved-v2"].map(|it| recorded(&format!("{it}/{number:02}.json")));
@@ -64,7 +64,18 @@ fn every_file_loads_with_opencodes_agents() {
             config.agents().len(),
             "{name}"
         );
-        // OpenCode 1 refuses three of the files.
+        if name.starts_with("41-") {
+            // A Claude Code agent: OpenCode 1 stops, and OpenCode 2 leaves it out.
+            super::check(
+                &config,
+                &[
+                    "project-manager edit a => allow",
+                    "project-manager webfetch a => deny",
+                ],
+            );
+            continue;
+        }
+        // OpenCode 1 refuses two more of the files.
         let is_first = one["exit"] == 0;
         let theirs = if is_first {
             &one["agents"]
@@ -116,15 +127,13 @@ fn every_file_loads_with_opencodes_agents() {
     println!("{compared} agents agree");
 }
 
-/// OpenCode's evaluator: the last match wins. It gives the action and that rule's pattern.
-fn their_answer<'r>(rules: &'r [Value], permission: &str, subject: &str) -> (Action, &'r str) {
+/// OpenCode's evaluator: the last match wins.
+fn their_answer(rules: &[Value], permission: &str, subject: &str) -> Action {
     let matches = |rule: &&Value| {
         wildcard_matches(text(&rule[0]), permission) && wildcard_matches(text(&rule[1]), subject)
     };
     let last = rules.iter().rfind(matches);
-    last.map_or((Action::Ask, "*"), |rule| {
-        (text(&rule[2]).parse().unwrap(), text(&rule[1]))
-    })
+    last.map_or(Action::Ask, |rule| text(&rule[2]).parse().unwrap())
 }
 
 /// Some everyday requests, and two for each recorded rule.
@@ -158,7 +167,9 @@ fn probes(rules: &[Value], shell: &str, task: &str) -> BTreeSet<(String, String)
         let (permission, pattern) = (text(&rule[0]).replace('*', "x"), text(&rule[1]));
         let is_theirs =
             pattern.starts_with('<') || pattern.contains("opencode/") || pattern == "browser";
-        if !is_theirs {
+        // Both programs split a line into commands first, which `their_answer` does not.
+        let is_a_line = pattern.contains(['|', '>']);
+        if !is_theirs && !is_a_line {
             let base = if permission == "external_directory" && pattern == "*" {
                 "/elsewhere/"
             } else {
@@ -177,35 +188,34 @@ fn probes(rules: &[Value], shell: &str, task: &str) -> BTreeSet<(String, String)
 
 /// The difference, listed in docs/opencode.md, that explains why we answer otherwise.
 fn on_purpose(
-    config: &Config,
+    record: &Value,
     agent: &str,
     request: &Request,
     ours: &Decision,
     theirs: Action,
 ) -> Option<&'static str> {
-    let part = ours.deciding_part()?;
-    let is_stricter = ours.action() > theirs;
-    let is_built_in = ours
-        .rule()
-        .is_some_and(|rule| rule.source == Source::BuiltIn);
-    let is_shell = ["bash", "shell"].contains(&request.permission.as_str());
-    let _ = config;
-    Some(match () {
-        () if is_stricter && is_built_in && ["plan", "explore"].contains(&agent) => {
+    let (rule, is_stricter) = (ours.rule()?, ours.action() > theirs);
+    let is_built_in = rule.source == Source::BuiltIn;
+    let is_first = text(&record["peer"]).starts_with("opencode-ai 1");
+    let is_plural = !record["config"]["agent"][agent]["permissions"].is_null();
+    Some(match (agent, request.permission.as_str()) {
+        ("plan" | "explore", _) if is_stricter && is_built_in => {
             "the limits of plan and explore hold"
         }
-        () if is_stricter && matches!(part.cause, Cause::Guard) => "the destructive guard asks",
-        () if is_stricter && is_shell && part.permission != "bash" => {
-            "path rules apply to shell commands"
-        }
-        () if is_stricter
-            && is_shell
-            && (part.subject != request.subject || !matches!(part.cause, Cause::Rule)) =>
+        (_, "read" | "edit" | "external_directory")
+            if is_built_in && ours.action() == Action::Ask && is_stricter =>
         {
-            "commands are seen through"
+            "secrets, config and the outside ask"
         }
-        () if is_stricter && is_built_in => "secrets, config and the outside ask",
-        () => return None,
+        ("explore", "doom_loop") if is_built_in => "a repeated call asks",
+        ("general", "subagent") if is_built_in => "general may delegate, as in OpenCode 1",
+        (_, "edit") if is_first && rule.permission == "write" => {
+            "write means edit, as in OpenCode 2"
+        }
+        _ if is_first && is_plural && is_stricter && !is_built_in => {
+            "a plural permissions map is read"
+        }
+        _ => return None,
     })
 }
 
@@ -224,25 +234,18 @@ fn decisions_agree_with_the_rules_that_opencode_resolved() {
                     continue;
                 };
                 for (permission, subject) in probes(rules, names[0], names[1]) {
-                    let (theirs, _) = their_answer(rules, &permission, &subject);
+                    let theirs = their_answer(rules, &permission, &subject);
                     let request = Request::new(permission, subject);
                     let ours = policy.decide(&request, config.workspace());
                     let outcome = match ours.action() == theirs {
                         true => Some("agree"),
-                        false => on_purpose(&config, key, &request, &ours, theirs),
+                        false => on_purpose(&records[version], key, &request, &ours, theirs),
                     };
                     match outcome {
                         Some(outcome) => *tally.entry((version + 1, outcome)).or_default() += 1,
                         None => unexplained.push(format!(
-                            "{name} v{} {key} {request}: theirs {theirs}, ours {} {:?}",
-                            version + 1,
-                            ours.action(),
-                            ours.rule().map(|it| format!(
-                                "{} {} {}",
-                                it.permission,
-                                it.pattern,
-                                it.source == Source::BuiltIn
-                            ))
+                            "{name}, {key}: OpenCode {} says {theirs}, but {ours}",
+                            version + 1
                         )),
                     }
                 }
@@ -254,7 +257,38 @@ fn decisions_agree_with_the_rules_that_opencode_resolved() {
 }
 
 /// The recorded calls that we answer otherwise on purpose: group, input, our answer.
-const DIFFERENT_CALLS: [(&str, &str, &str); 0] = [];
+const DIFFERENT_CALLS: &[(&str, &str, &str)] = &[
+    // Commands are seen through.
+    ("allow list", "git  status", "allow"),
+    ("allow list", "pwd 2>&1", "allow"),
+    ("allow list", "CI=1 git status", "allow"),
+    ("deny list", "CI=1 touch b", "deny"),
+    ("deny list", "env touch b", "deny"),
+    ("deny list", "/usr/bin/touch b", "deny"),
+    ("deny list", "echo b | xargs touch", "deny"),
+    ("deny list", "bash -c \"touch b\"", "deny"),
+    // Every simple command needs a rule.
+    ("allow list", "cd src && git status", "ask"),
+    ("allow list", "cd src", "ask"),
+    ("allow list", "export CI=1", "ask"),
+    // Path rules apply to commands.
+    ("allow list", "echo a > ../outside/n.txt", "ask"),
+    ("allow list", "head ../outside/o.txt", "ask"),
+    ("allow list", "cat .env", "ask"),
+    ("defaults", "echo a > p.txt", "deny"),
+    // Patterns match as they read, also outside git.
+    ("paths", ".env", "deny"),
+    ("paths", "docs/n.txt", "allow"),
+    ("paths", "<HOME>/notes/n.txt", "allow"),
+    ("paths", "<PROJECT>/abs/n.txt", "allow"),
+    ("no git", "src/n.txt", "allow"),
+    // `write` means `edit`, and the limits of `plan` hold.
+    ("write key", "n.txt", "deny"),
+    ("global allow and plan", "n.txt", "deny"),
+    // These follow an "always" in OpenCode, which there covers every file and beats a deny.
+    ("always", "LOCKED.md", "deny"),
+    ("always", "m.txt", "ask"),
+];
 
 #[test]
 #[ignore = "needs the corpus"]
@@ -291,7 +325,10 @@ fn recorded_tool_calls_get_the_same_answer() {
         }
     }
     println!("{} of {count} agree", count - different.len());
-    assert_eq!(different, DIFFERENT_CALLS);
+    assert_eq!(
+        BTreeSet::from_iter(&different),
+        BTreeSet::from_iter(DIFFERENT_CALLS)
+    );
 }
 
 /// A group's config as it was written, since the order of its keys is the order of its rules.
@@ -366,7 +403,7 @@ fn layering_follows_opencode_2() {
                 ("shell", "git push"),
                 ("webfetch", "https://example.com/"),
             ] {
-                let (theirs, _) = their_answer(list(&theirs["rules"]), permission, subject);
+                let theirs = their_answer(list(&theirs["rules"]), permission, subject);
                 let ours = decide(&config, agent.key(), permission, subject);
                 let is_limited = ["plan", "explore"].contains(&agent.key());
                 assert!(
@@ -380,4 +417,28 @@ fn layering_follows_opencode_2() {
             super::check(&config, &["star bash ls => deny", "dup edit a => deny"]);
         }
     }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn lint_settles_every_file() {
+    let mut tally = BTreeMap::<_, (usize, BTreeSet<_>)>::new();
+    for (name, setup, _) in samples() {
+        let project = PolicyTest::project(setup.path("")).unwrap();
+        for finding in project.lint().unwrap().findings {
+            assert_ne!(finding.kind, FindingKind::Unknown, "{name}: {finding}");
+            println!("{name}: {finding}");
+            let (count, files) = tally.entry(format!("{:?}", finding.kind)).or_default();
+            *count += 1;
+            files.insert(name[..2].to_owned());
+        }
+        assert_eq!(
+            project.diff(project.config()).unwrap().findings,
+            [],
+            "{name}"
+        );
+    }
+    println!("{tally:?}");
+    // Here `"*": "deny"` comes last, and covers the nine rules above it.
+    assert!(tally["DeadRule"].1.contains("36"));
 }

@@ -98,6 +98,10 @@ fn slips_in_frontmatter_are_read_as_meant() {
             "color: #ff0000\nname: no",
             json!({"color": null, "name": "no"}),
         ),
+        (
+            "description: 'It's here'",
+            json!({"description": "'It's here'"}),
+        ),
         ("", json!({})),
     ];
     for (yaml, expected) in cases {
@@ -140,6 +144,8 @@ fn an_agent_whose_settings_cannot_be_read_is_never_loaded() {
             "---\ndescription: a\n  permission:\n    edit: deny\n---",
             "a.md:3:",
         ),
+        ("---\ntools:\n  edit:false\n---", "a space after each colon"),
+        ("---\ntools:\nedit: false\n---", "inside `permission`"),
         ("---\n- edit\n---", "an object"),
     ];
     for (text, words) in cases {

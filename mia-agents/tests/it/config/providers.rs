@@ -92,11 +92,23 @@ fn opencode_2s_provider_entries_read_like_those_of_1() {
         "models": {"m": {"modelID": "x", "settings": {"seed": 1}, "cost": [{"input": 1, "cache": {"read": 2}}],
         "variants": [{"id": "high", "settings": {"seed": 2}}]}}}}}"#;
     let [one, two] = [one, two].map(|json| {
-        let provider = Setup::new(&[(USER, json)]).trusted().provider("a").unwrap().clone();
-        (provider.format, provider.base_url, provider.headers, provider.models)
+        let provider = Setup::new(&[(USER, json)])
+            .trusted()
+            .provider("a")
+            .unwrap()
+            .clone();
+        (
+            provider.format,
+            provider.base_url,
+            provider.headers,
+            provider.models,
+        )
     });
     assert_eq!(one, two);
-    assert_eq!((one.0, one.3["m"].cost.unwrap().cache_read), (WireFormat::Gemini, Some(2.0)));
+    assert_eq!(
+        (one.0, one.3["m"].cost.unwrap().cache_read),
+        (WireFormat::Gemini, Some(2.0))
+    );
 }
 
 #[test]

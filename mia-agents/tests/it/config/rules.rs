@@ -8,6 +8,7 @@ use super::{Setup, USER, assert_mentions, check};
 fn every_spelling_of_a_block_means_the_same() {
     let blocks = [
         r#""permission": {"bash": {"*": "ask", "git *": "allow", "git push *": "deny"}, "edit": "deny"}"#,
+        r#""permissions": {"bash": {"make": "ask", "git push *": "deny"}, "read": true, "edit": false, "doomLoop": "deny"}"#,
         r#""Permission": {"Bash": {"*": "ASK", "git *": "Allow", "git push *": "deny"}, "write": "deny"}"#,
         r#""permissions": {"bash": {"allow": ["git *"], "deny": ["git push *"]}, "edit": "deny"}"#,
         r#""permissions": {"deny": ["Edit", "Bash(git push:*)"], "allow": []}, "permission": {"bash": {"make": "ask"}}"#,
@@ -157,6 +158,7 @@ fn a_ceiling_bounds_only_what_it_mentions() {
     let slips = [
         r#"{"permision": {"bash": "deny"}}"#,
         r#"{"permission": {}, "edit": "deny"}"#,
+        r#"{"web_fetch": "deny"}"#,
         r#"{"bassh": "deny"}"#,
         r#"{"read": {"{env:HOME}/*": "deny"}}"#,
     ];

@@ -188,7 +188,7 @@ fn lint_finds_dead_rules_reach_and_slips() {
     assert_eq!(
         kinds,
         [
-            FindingKind::Config,
+            FindingKind::DeadRule,
             FindingKind::DeadRule,
             FindingKind::Reach
         ]
@@ -216,6 +216,16 @@ fn diff_finds_each_kind_of_widening_and_nothing_else() {
             "{}",
             r#"{"agent": {"new": {"permission": {"external_directory": "allow"}}}}"#,
             "new: ",
+        ),
+        (
+            "{}",
+            r#"{"agent": {"plan": {"permission": {"task": "allow"}}}}"#,
+            "plan: task",
+        ),
+        (
+            r#"{"permission": {"edit": "deny", "bash": "ask"}}"#,
+            "{}",
+            "build: edit",
         ),
         (&closed, &opened, "boss → build"),
         ("{}", r#"{"sandbox": "off"}"#, "is now off"),
