@@ -7,7 +7,7 @@ mod report;
 use std::path::PathBuf;
 
 use mia_errors::{NamedError, Result, names};
-use mia_policy::{Finding, FindingKind, PolicySet, PolicyTester, Proof, Report, Request};
+use mia_policy::{Finding, FindingKind, PolicySet, PolicyTester, Proof, Report, Request, Rule};
 
 use crate::{Config, ConfigLoader};
 
@@ -89,12 +89,37 @@ impl PolicyTest {
         let is_slip = |warning: &&NamedError| warning.name() == names::config::SUSPICIOUS_KEY;
         let slips = self.config.warnings().iter().filter(is_slip);
         let slips = slips.map(|warning| finding(FindingKind::DeadRule, warning.message()));
-        Ok(slips
-            .chain(policy_set(&self.config)?.lint().findings)
-            .collect())
+        let findings = policy_set(&self.config)?.lint().findings.into_iter();
+        let findings = findings.filter(|it| !self.is_said_again_by_an_alias(it));
+        Ok(slips.chain(findings).collect())
+    }
+
+    /// `write: false` beside `edit: false` is one rule here, but OpenCode's users need both.
+    fn is_said_again_by_an_alias(&self, finding: &Finding) -> bool {
+        let is_edit = |rule: &Rule| {
+            ["edit", "write", "patch", "apply_patch", "multiedit"].contains(&&*rule.permission)
+        };
+        let Some(rule) = finding
+            .rule
+            .as_ref()
+            .filter(|it| finding.kind == FindingKind::DeadRule && is_edit(it))
+        else {
+            return false;
+        };
+        let is_alias = |other: &Rule| {
+            is_edit(other)
+                && other.permission != rule.permission
+                && (&other.pattern, other.action) == (&rule.pattern, rule.action)
+        };
+        let mut policies = self
+            .config
+            .agents()
+            .filter_map(|it| self.config.policy(it.key()).ok());
+        policies.any(|policy| policy.rules().skip_while(|it| *it != rule).any(is_alias))
     }
 }
 
+#[expect(clippy::unwrap_used, reason = "these two fields are a whole finding")]
 fn finding(kind: FindingKind, message: &str) -> Finding {
     serde_json::from_value(serde_json::json!({"kind": kind, "message": message})).unwrap()
 }

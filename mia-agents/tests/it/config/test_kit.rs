@@ -181,7 +181,15 @@ fn a_slip_in_a_case_file_is_an_error() {
 
 #[test]
 fn lint_finds_dead_rules_reach_and_slips() {
-    assert_eq!(project(&[]).1.lint().unwrap().findings, []);
+    let aliases = r#"{"agent": {"a": {"tools": {"write": true, "edit": true}}}}"#;
+    assert_eq!(
+        project(&[("mia-code.json", aliases)])
+            .1
+            .lint()
+            .unwrap()
+            .findings,
+        []
+    );
     let json = r#"{"permision": {}, "agent": {"a": {"permission": {"edit": "deny", "bash": {"ls": "allow", "*": "ask"}}}}}"#;
     let report = project(&[("mia-code.json", json)]).1.lint().unwrap();
     let kinds: Vec<_> = report.findings.iter().map(|it| it.kind).collect();
