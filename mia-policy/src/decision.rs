@@ -54,6 +54,8 @@ pub enum Cause {
     Unknown,
     /// It is too long or too deeply nested to be judged.
     Limit,
+    /// It only prepares the shell for other commands, as `cd` does, and no rule names it.
+    Preparation,
     /// It would ask, but was approved before.
     Approval,
 }
@@ -133,6 +135,7 @@ impl fmt::Display for Part {
         let detail = self.detail.as_deref().unwrap_or_default();
         match (self.cause, &self.rule) {
             (Cause::Guard, _) => return write!(f, ": the destructive guard found {detail}"),
+            (Cause::Preparation, _) => return f.write_str(": it only prepares other commands"),
             (Cause::Approval, _) => return f.write_str(": it was approved before"),
             (Cause::Rule, Some(rule)) => write!(f, " by the rule {rule}")?,
             (Cause::Rule | Cause::NoRule, _) => f.write_str(": no rule matches")?,

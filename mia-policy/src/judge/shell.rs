@@ -49,8 +49,15 @@ impl Judge<'_> {
                 .filter(|it| !it.is_spelled_out_by(pattern))
         };
         let mut verdict = self.strictest(BASH, |set, table| {
-            let ruling = ruling_on(command, table);
+            let mut ruling = ruling_on(command, table);
             let mut verdict = Verdict::of(table, ruling);
+            if ruling.action > Action::Allow && needs_no_rule(command, table) {
+                (ruling.action, ruling.rule) = (Action::Allow, None);
+                verdict = Verdict {
+                    cause: Cause::Preparation,
+                    ..Verdict::of(table, ruling)
+                };
+            }
             let pattern = table.rule(ruling).map_or("", |rule| &rule.pattern);
             if let Some(danger) =
                 is_guarded(pattern).filter(|_| set.guard && ruling.action == Action::Allow)
@@ -80,7 +87,7 @@ impl Judge<'_> {
             };
             match self.approved_patterns(BASH).any(covers) {
                 true => verdict.approve(),
-                false => suggestion = Some(command.suggestion()).filter(|it| covers(it)),
+                false => suggestion = command.suggestion().filter(|it| covers(it)),
             }
         }
         self.record(BASH, &command.written, verdict, suggestion);
@@ -99,6 +106,18 @@ impl Judge<'_> {
         });
         self.record(BASH, text, verdict, None);
     }
+}
+
+/// Whoever may run some command may `cd` first, unless a rule names that.
+fn needs_no_rule(command: &Command, table: &Table) -> bool {
+    let mut spellings = command
+        .spellings
+        .iter()
+        .chain([&command.written])
+        .chain(&command.redirected);
+    command.only_prepares
+        && table.mildest().action == Action::Allow
+        && spellings.all(|it| table.restriction(it, Space::Inside).is_none())
 }
 
 fn ruling_on(command: &Command, table: &Table) -> Ruling {

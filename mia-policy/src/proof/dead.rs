@@ -3,7 +3,8 @@
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::report::OUT_OF_WORK;
-use super::search::{Goal, Search, Work, choices_of};
+use super::search::{Goal, Search, Work};
+use super::tier::forms_of;
 use super::{Finding, FindingKind, Prover, Report, permissions, probes};
 use crate::request::{BASH, EDIT, READ, canonical, takes_path};
 use crate::rules::{RuleId, RuleSet, Space, Table};
@@ -125,7 +126,7 @@ fn mark_alive(
     let index = table.index(space);
     for case in table.cases() {
         let decider = table.resolve(&case).rule;
-        for choice in choices_of(table, &case, space) {
+        for choice in forms_of(table, &case, space) {
             if case.iter().chain(&decider).all(|&rule| is_alive[rule]) {
                 break;
             }
@@ -167,9 +168,7 @@ fn mark_alive(
 }
 
 fn not_in_opencode(rule: &Rule, set: &RuleSet) -> Option<Finding> {
-    let Source::File { path, .. } = &rule.source else {
-        return None;
-    };
+    let path = rule.file()?;
     let is_opencodes = path.iter().rev().take(4).any(|name| {
         matches!(
             name.to_str(),

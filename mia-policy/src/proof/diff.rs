@@ -101,6 +101,7 @@ impl Widenings<'_> {
                 }
                 if permission == BASH && most == Action::Allow {
                     self.past_the_guard(&search)?;
+                    self.preparations(&search)?;
                 }
             }
         }
@@ -127,7 +128,6 @@ impl Widenings<'_> {
         if !has_guard(self.base) {
             return Ok(());
         }
-        let is_about_bash = |rule: &&Rule| wildcard_matches(canonical(&rule.permission), BASH);
         for rule in policy
             .rules()
             .filter(|rule| rule.action == Action::Allow)
@@ -150,6 +150,20 @@ impl Widenings<'_> {
                 }
             }
             found.into_iter().for_each(|request| self.add(request));
+        }
+        Ok(())
+    }
+
+    /// Dropping a rule that names `cd` frees it, even if a catch-all says what that rule said.
+    fn preparations(&mut self, search: &Search) -> Result<(), OutOfWork> {
+        let rules = self
+            .base
+            .rules()
+            .filter(|rule| rule.action > Action::Allow && !rule.is_catch_all());
+        for rule in rules.filter(is_about_bash) {
+            probes::preparation(search, &rule.pattern)?
+                .into_iter()
+                .for_each(|request| self.add(request));
         }
         Ok(())
     }
@@ -184,4 +198,8 @@ impl Widenings<'_> {
             ..Finding::new(FindingKind::Widening, message)
         });
     }
+}
+
+fn is_about_bash(rule: &&Rule) -> bool {
+    wildcard_matches(&canonical(&rule.permission).to_lowercase(), BASH)
 }

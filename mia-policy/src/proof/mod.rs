@@ -8,6 +8,7 @@ mod report;
 mod sandbox;
 mod search;
 mod set;
+mod tier;
 
 pub use report::{Finding, FindingKind, Proof, ProofResult, Report};
 pub use set::PolicySet;
@@ -62,7 +63,9 @@ impl Prover {
             at_most: Some((&self.policy, Action::Allow)),
             at_least: None,
         };
-        self.refute(requests, goal, probes::respellings)
+        self.refute(requests, goal, |search, pattern| {
+            Ok(probes::preparation(search, pattern)?.or(probes::respellings(search, pattern)?))
+        })
     }
 
     /// Every request like this is allowed outright. Its permission and subject are read as patterns.

@@ -1,4 +1,5 @@
-//! What the shell adds to rules: other spellings of a command, and the destructive guard.
+//! What the shell adds to rules: other spellings of a command, commands that need no rule,
+//! and the destructive guard.
 
 use std::ops::ControlFlow::{Break, Continue};
 
@@ -70,6 +71,29 @@ pub(super) fn respellings(search: &Search, pattern: &str) -> Result<Option<Reque
                 Continue(())
             })
         })?;
+    }
+    Ok(found)
+}
+
+/// A command that needs no rule, matches `pattern` and meets the goal.
+pub(super) fn preparation(search: &Search, pattern: &str) -> Result<Option<Request>, OutOfWork> {
+    let mut found = None;
+    let shapes = ["cd *", "pushd *", "popd *", "export CI=*"]
+        .into_iter()
+        .flat_map(Wildcard::forms);
+    for shape in shapes.rev() {
+        for asked in Wildcard::forms(pattern) {
+            let _ = search.work.texts(&[&asked, &shape], 0, &mut |subject| {
+                let request = search.confirm(subject)?;
+                let step = if request.is_some() {
+                    Break(())
+                } else {
+                    Continue(())
+                };
+                found = request.or(found.take());
+                Ok(step)
+            })?;
+        }
     }
     Ok(found)
 }

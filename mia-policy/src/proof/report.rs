@@ -134,6 +134,8 @@ pub enum FindingKind {
     NotInOpenCode,
     /// An agent that may not edit can get an edit done.
     Reach,
+    /// A setting is ignored, looks misspelt or was weakened.
+    Config,
     /// A question could not be answered.
     Unknown,
 }
@@ -158,7 +160,8 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn new(kind: FindingKind, message: impl Into<String>) -> Self {
+    /// A finding about no agent, rule or request in particular.
+    pub fn new(kind: FindingKind, message: impl Into<String>) -> Self {
         Self {
             kind,
             message: message.into(),

@@ -1,16 +1,16 @@
 //! Looks for a subject with a wanted outcome.
 //!
-//! A subject's ruling is fixed by a [case](Table::cases): a few rules that it matches, and others
+//! A subject's ruling is fixed by a [case](crate::rules::Table::cases): a few rules that it matches, and others
 //! that it must not. For each case with the wanted outcome, [`Product`] lists the most general
 //! subjects that match its rules. If none of them has that outcome, no subject has.
 
 use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::Arc;
 
 use super::probes;
+use super::tier::{Choice, Tier};
 use crate::request::{BASH, EDIT, EXTERNAL_DIRECTORY, READ, takes_path};
-use crate::rules::{RuleId, Space, Table, wildcards};
+use crate::rules::{Space, wildcards};
 use crate::wildcard::{FILLER, OutOfWork, Product, Wildcard};
 use crate::{Action, Policy, Request, Workspace};
 
@@ -71,16 +71,6 @@ pub(super) struct Found {
     /// This meets the goal by its rules alone, but the evaluator disagrees.
     pub(super) unconfirmed: Option<Request>,
 }
-
-/// A table that has a say on a subject.
-struct Tier {
-    table: Arc<Table>,
-    /// It is about the subject's folder, and its patterns do not mean the same for the subject.
-    is_inexact: bool,
-}
-
-/// Rules of one table that a subject is to match, as one wildcard for each.
-type Choice<'t> = Vec<&'t Wildcard>;
 
 pub(super) struct Search<'a> {
     pub(super) permission: &'a str,
@@ -194,33 +184,27 @@ impl<'a> Search<'a> {
             let asked = self.forms(pattern, space);
             let (mild, most) = self.tiers(self.goal.at_most, space);
             let (strict, least) = self.tiers(self.goal.at_least, space);
-            let mut levels = vec![asked.iter().map(|form| vec![form]).collect::<Vec<_>>()];
+            let mut levels = vec![asked.iter().map(Choice::of).collect::<Vec<_>>()];
             let frame = self.frame(space);
-            levels.extend(frame.iter().map(|frame| vec![vec![frame]]));
+            levels.extend(frame.iter().map(|frame| vec![Choice::of(frame)]));
             levels.extend(
                 mild.iter()
-                    .map(|tier| tier.choices(space, |action| action <= most)),
+                    .map(|tier| tier.choices(|action| action <= most)),
             );
             if !strict.is_empty() {
                 levels.push(
                     strict
                         .iter()
-                        .flat_map(|tier| tier.choices(space, |action| action >= least))
+                        .flat_map(|tier| tier.choices(|action| action >= least))
                         .collect(),
                 );
             }
-            let singles = mild
-                .iter()
-                .chain(&strict)
-                .map(|tier| tier.table.index(space).singles)
-                .max();
+            let singles = mild.iter().chain(&strict).map(|tier| tier.singles()).max();
             let mut check = |subject: &str| {
                 let meets_goal = self.is_subject(subject, space)
-                    && mild.iter().all(|tier| tier.range(subject, space).0 <= most)
+                    && mild.iter().all(|tier| tier.range(subject).0 <= most)
                     && (strict.is_empty()
-                        || strict
-                            .iter()
-                            .any(|tier| tier.range(subject, space).1 >= least));
+                        || strict.iter().any(|tier| tier.range(subject).1 >= least));
                 if meets_goal {
                     visit(subject, space)
                 } else {
@@ -240,24 +224,21 @@ impl<'a> Search<'a> {
     /// Takes one choice from each level, and visits the texts that match all that was taken.
     fn combine<'t>(
         &self,
-        levels: &[Vec<Choice<'t>>],
-        taken: &mut Choice<'t>,
+        levels: &'t [Vec<Choice<'t>>],
+        taken: &mut Vec<&'t Choice<'t>>,
         singles: usize,
         visit: &mut dyn FnMut(&str) -> Step,
     ) -> Step {
         let Some((choices, later)) = levels.split_first() else {
-            return self.work.texts(taken, singles, visit);
+            let wildcards: Vec<_> = taken.iter().flat_map(|it| &it.wildcards).copied().collect();
+            return self.work.texts(&wildcards, singles, visit);
         };
-        let count = taken.len();
         for choice in choices {
             self.work.spend(1)?;
-            if choice
-                .iter()
-                .all(|new| taken.iter().all(|old| old.may_overlap(new)))
-            {
-                taken.extend(choice);
+            if taken.iter().all(|other| choice.goes_with(other)) {
+                taken.push(choice);
                 let step = self.combine(later, taken, singles, visit)?;
-                taken.truncate(count);
+                taken.pop();
                 if step.is_break() {
                     return Ok(step);
                 }
@@ -312,10 +293,7 @@ impl<'a> Search<'a> {
         let mut tiers = Vec::new();
         for set in policy.sets.iter() {
             let table = set.table(self.permission, anchors);
-            tiers.push(Tier {
-                table,
-                is_inexact: false,
-            });
+            tiers.push(Tier::new(table, space, true));
             if space == Space::Outside && self.permission != EXTERNAL_DIRECTORY {
                 // `DIR/*` matches a file's folder exactly when it matches the file.
                 let table = set.table(EXTERNAL_DIRECTORY, anchors);
@@ -324,56 +302,9 @@ impl<'a> Search<'a> {
                     .patterns
                     .iter()
                     .all(|(_, it)| it.is_whole_folders());
-                tiers.push(Tier {
-                    table,
-                    is_inexact: !is_exact,
-                });
+                tiers.push(Tier::new(table, space, is_exact));
             }
         }
         (tiers, action)
     }
-}
-
-impl Tier {
-    /// The mildest and the strictest action that the subject may get.
-    fn range(&self, subject: &str, space: Space) -> (Action, Action) {
-        if self.is_inexact {
-            let actions = self
-                .table
-                .cases()
-                .into_iter()
-                .map(|case| self.table.resolve(&case).action);
-            return (
-                self.table.mildest().action,
-                actions.max().unwrap_or(Action::Deny),
-            );
-        }
-        let action = self.table.judge(subject, space).action;
-        (action, action)
-    }
-
-    fn choices(&self, space: Space, is_wanted: impl Fn(Action) -> bool) -> Vec<Choice<'_>> {
-        let mut cases = self.table.cases();
-        cases.retain(|case| is_wanted(self.table.resolve(case).action));
-        if self.is_inexact && !cases.is_empty() {
-            cases.push(Vec::new());
-        }
-        cases
-            .iter()
-            .flat_map(|case| choices_of(&self.table, case, space))
-            .collect()
-    }
-}
-
-/// Each way to pick one wildcard for every rule of a case.
-pub(super) fn choices_of<'t>(table: &'t Table, case: &[RuleId], space: Space) -> Vec<Choice<'t>> {
-    case.iter().fold(vec![Vec::new()], |choices, &rule| {
-        let forms = table.index(space).forms_of(rule);
-        let longer = |choice: Choice<'t>| {
-            forms
-                .iter()
-                .map(move |(_, form)| [&choice[..], &[form]].concat())
-        };
-        choices.into_iter().flat_map(longer).collect()
-    })
 }

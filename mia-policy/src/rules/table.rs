@@ -1,12 +1,13 @@
 //! The rules of one permission, and how their layers combine.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use super::index::Index;
 use super::{LayerKind, RuleId, RuleSet, Space, wildcards};
 use crate::request::canonical;
 use crate::workspace::Anchors;
-use crate::{Action, Rule, Source, wildcard_matches};
+use crate::{Action, Rule, wildcard_matches};
 
 /// An answer, and the rule that gave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,10 +157,7 @@ impl Table {
 
     /// A file can make several layers, and still means what it says when read alone.
     fn are_in_one_file(&self, a: Ruling, b: Ruling) -> bool {
-        let file = |ruling| match &self.rule(ruling)?.source {
-            Source::File { path, .. } => Some(path),
-            _ => None,
-        };
+        let file = |ruling| self.rule(ruling)?.file();
         file(a).is_some_and(|a| Some(a) == file(b))
     }
 
@@ -180,23 +178,22 @@ impl Table {
         cases
     }
 
-    /// Whether both have the same patterns and actions in the same layers.
+    /// Whether both have the same patterns and actions in the same layers, spread alike over files.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        self.outline().eq(other.outline())
+        self.outline() == other.outline()
     }
 
-    fn outline(&self) -> impl Iterator<Item = (usize, LayerKind, &str, Action)> {
-        self.layers
-            .iter()
-            .enumerate()
-            .flat_map(move |(place, layer)| {
-                let rules = layer
-                    .catch_all
-                    .iter()
-                    .chain(&layer.narrow)
-                    .map(|&id| &self.rules[id]);
-                rules.map(move |rule| (place, layer.kind, rule.pattern.as_str(), rule.action))
-            })
+    fn outline(&self) -> Vec<(usize, LayerKind, &str, Action, Option<usize>)> {
+        let mut files = HashMap::new();
+        let mut outline = Vec::new();
+        for (place, layer) in self.layers.iter().enumerate() {
+            for &id in layer.catch_all.iter().chain(&layer.narrow) {
+                let (rule, next) = (&self.rules[id], files.len());
+                let file = rule.file().map(|file| *files.entry(file).or_insert(next));
+                outline.push((place, layer.kind, rule.pattern.as_str(), rule.action, file));
+            }
+        }
+        outline
     }
 
     /// No subject gets a milder ruling than this.

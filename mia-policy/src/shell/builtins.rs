@@ -21,7 +21,11 @@ impl Analysis<'_> {
                 return (!options.has("v V")).then(|| self.run_inner(call.with_words(words)))?;
             }
             "eval" => self.run_text(&joined(Options::leading(args, "").1)),
-            "source" | "." => self.run_file(Options::leading(args, "p").1.first(), call),
+            "source" | "." => {
+                let (_, words) = Options::leading(args, "p");
+                self.also_known_as(words);
+                self.run_file(words.first(), call);
+            }
             "trap" => {
                 if let [action, _, ..] = Options::leading(args, "").1 {
                     self.run_later(action);
@@ -92,7 +96,7 @@ impl Analysis<'_> {
             known: Vec::new(),
             is_open: is_relative && (self.folders.is_open || self.variables.is_set("CDPATH")),
         };
-        for start in &self.folders.known {
+        for start in self.folders.known.iter().filter(|_| self.limit.is_none()) {
             let path = if is_relative {
                 with_slash(start) + target
             } else {

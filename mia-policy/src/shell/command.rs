@@ -5,8 +5,9 @@ use shuck_ast::{self as ast, AssignmentValue, BuiltinCommand, DeclOperand};
 use super::arg::Arg;
 use super::expansion::name_length;
 use super::folders::Flow;
+use super::options::lists;
 use super::redirects::Streams;
-use super::spelling::{Command, program_name};
+use super::spelling::{Command, base_name, program_name};
 use super::variables::is_sensitive;
 use super::walk::{Source, substitutions};
 use super::{Analysis, Finding, NOT_PARSED, UNKNOWN_SCRIPT, guard};
@@ -65,9 +66,13 @@ impl Analysis<'_> {
             }
             return Flow::staying(&self.folders);
         }
+        let words = after_negations(&words);
+        if words.first().is_some_and(is_syntax) {
+            self.unknown(source.0, NOT_PARSED);
+        }
         self.run(Call {
             prefix: &prefix,
-            words: &words,
+            words,
             streams,
         })
     }
@@ -227,11 +232,7 @@ impl Analysis<'_> {
         if !script.is_known() {
             self.unknown(script.written(), UNKNOWN_SCRIPT);
         }
-        // The substitutions in it were analysed already, and doing so again at each level would
-        // take exponential time.
-        if script.is_known() || !script.text.contains("$(") {
-            self.script(&script.text);
-        }
+        self.script(&script.text);
     }
 
     /// A function runs where it is called, and may move the shell.
@@ -253,6 +254,18 @@ impl Analysis<'_> {
         true
     }
 
+    /// A shell runs a script, which meets the restrictions on running it by its own name.
+    pub(super) fn also_known_as(&mut self, words: &[Arg]) {
+        if let (Some(Finding::Command(command)), [script, args @ ..]) =
+            (self.findings.last_mut(), words)
+        {
+            let name = base_name(&script.text);
+            for spelling in [&script.text, name, &format!("./{}", script.text)] {
+                command.add(spelling, args);
+            }
+        }
+    }
+
     fn record(&mut self, call: Call, name: &str) {
         let length = call
             .prefix
@@ -266,4 +279,21 @@ impl Analysis<'_> {
                 .push(Finding::Command(Command::new(call, name, danger)));
         }
     }
+}
+
+/// The parser takes only one `!` for syntax.
+fn after_negations(words: &[Arg]) -> &[Arg] {
+    &words[words
+        .iter()
+        .take_while(|word| word.written() == "!")
+        .count()..]
+}
+
+/// Whether the shell may read as syntax what the parser took for a program: a keyword, or a name
+/// with a subscript, which goes on across spaces and `;`.
+fn is_syntax(word: &Arg) -> bool {
+    const KEYWORDS: &str =
+        "{ } [[ case coproc do elif else for function if select then until while";
+    let name = name_length(word.written());
+    lists(KEYWORDS, word.written()) || (name > 0 && word.written()[name..].starts_with('['))
 }

@@ -54,17 +54,9 @@ impl<'a> Reader<'a> {
             return Some(HoleKind::Variable);
         }
         let kind = match self.take()? {
-            '(' if self.is_arithmetic() => {
-                let inner = self.enclosed('(', ')');
-                self.note_arithmetic(inner);
-                HoleKind::Number
-            }
+            '(' if self.is_arithmetic() => self.enclosed_arithmetic('(', ')'),
             '(' => self.substitution(start),
-            '[' => {
-                let inner = self.enclosed('[', ']');
-                self.note_arithmetic(inner);
-                HoleKind::Number
-            }
+            '[' => self.enclosed_arithmetic('[', ']'),
             '{' => self.parameter(),
             '#' | '?' | '$' | '!' => HoleKind::Number,
             '0'..='9' | '@' | '*' | '-' => HoleKind::Other,
@@ -115,6 +107,7 @@ impl<'a> Reader<'a> {
         loop {
             match self.take() {
                 Some('`') => break,
+                Some('\\') if self.eat('\n') => {}
                 Some('\\') => {
                     let mut escapable = "$`\\".chars().chain(is_quoted.then_some('"'));
                     script.push(escapable.find(|&letter| self.eat(letter)).unwrap_or('\\'));
@@ -179,7 +172,10 @@ impl<'a> Reader<'a> {
                 _ if letter == closer && open == 1 => return &self.text[start..self.at - 1],
                 _ if letter == closer => open -= 1,
                 _ if letter == opener && opener != '{' => open += 1,
-                '#' if opener == '(' && before.ends_with([' ', '\t', '\n', '(']) => {
+                '#' if opener == '('
+                    && !self.is_in_arithmetic
+                    && before.ends_with([' ', '\t', '\n', '(']) =>
+                {
                     // Only sometimes a comment, so its substitutions count.
                     let line = self.rest().split('\n').next().unwrap_or_default();
                     self.at += line.len();
@@ -209,7 +205,7 @@ impl<'a> Reader<'a> {
                 self.effects.evaluates_unknown |= self.tokens[start..].iter().any(expands);
             }
             '$' | '`' => self.expansion(letter, false),
-            '<' | '>' if self.rest().starts_with('(') && !self.text[..self.at].contains("((") => {
+            '<' | '>' if self.rest().starts_with('(') && !self.is_in_arithmetic => {
                 self.expansion(letter, false);
             }
             _ => {}
@@ -228,12 +224,19 @@ impl<'a> Reader<'a> {
         }
     }
 
+    fn enclosed_arithmetic(&mut self, opener: char, closer: char) -> HoleKind {
+        let outer = std::mem::replace(&mut self.is_in_arithmetic, true);
+        let inner = self.enclosed(opener, closer);
+        self.is_in_arithmetic = outer;
+        self.note_arithmetic(inner);
+        HoleKind::Number
+    }
+
     /// Reads all the text as arithmetic.
     pub(super) fn arithmetic(&mut self) {
+        self.is_in_arithmetic = true;
         while let Some(letter) = self.take() {
-            if !matches!(letter, '<' | '>') {
-                self.skip(letter);
-            }
+            self.skip(letter);
         }
         self.note_arithmetic(self.text);
     }

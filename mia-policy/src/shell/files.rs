@@ -110,6 +110,7 @@ impl Analysis<'_> {
     /// The absolute paths that `arg` is known to name. If there may be others, that is recorded.
     fn paths(&mut self, permission: &'static str, arg: &Arg) -> Vec<String> {
         let (paths, is_complete) = match &arg.value {
+            _ if self.limit.is_some() => return Vec::new(),
             Value::Pipe => return Vec::new(),
             Value::Unknown => (Vec::new(), false),
             Value::Glob(glob, literal) => {

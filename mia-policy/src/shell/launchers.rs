@@ -64,7 +64,10 @@ impl Analysis<'_> {
         }
         match args.next() {
             Some(script) if has_script => self.run_text(script),
-            Some(file) if !reads_input => self.run_file(Some(file), call),
+            Some(file) if !reads_input => {
+                self.also_known_as(&call.words[call.words.len() - args.len() - 1..]);
+                self.run_file(Some(file), call);
+            }
             _ => self.run_input(call),
         }
     }
@@ -97,7 +100,7 @@ impl Analysis<'_> {
         let mut rest = call.args();
         while let Some((arg, after)) = rest.split_first() {
             rest = after;
-            if arg.is_steered {
+            if arg.is_steered || self.limit.is_some() {
                 self.unknown(call.text(), "its arguments may turn out to hold -exec");
                 return;
             }

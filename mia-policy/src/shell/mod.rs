@@ -19,6 +19,7 @@ mod reading;
 mod redirects;
 mod sed;
 mod spelling;
+mod usage;
 mod variables;
 mod walk;
 mod word;
@@ -75,7 +76,7 @@ pub(crate) fn analyse(line: &str, workspace: &Workspace) -> Vec<Finding> {
         functions: HashMap::new(),
         written: HashSet::new(),
         depth: 0,
-        fuel: (line.len() * 200 + (1 << 18)).min(8 << 20),
+        fuel: (line.len() * 200 + (1 << 20)).min(8 << 20),
         glob_budget: GLOB_BUDGET,
         limit: None,
         has_run: false,

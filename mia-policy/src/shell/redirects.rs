@@ -89,6 +89,12 @@ impl Analysis<'_> {
     fn here_document(&mut self, document: &Heredoc, source: Source) -> Arg {
         let body = &document.body;
         let text = source.text(body.span);
+        if source
+            .text(document.delimiter.span)
+            .is_none_or(|it| it.contains('\n'))
+        {
+            self.unknown(source.0, super::NOT_PARSED);
+        }
         if document.delimiter.quoted {
             return Arg::known(self.or_not_parsed(text));
         }

@@ -30,6 +30,9 @@ pub(crate) struct Command {
     /// With its redirections to and from files, if it has any.
     pub(crate) redirected: Option<String>,
     pub(crate) danger: Option<Danger>,
+    /// It is `cd` or the like, or it exports harmless variables.
+    pub(crate) only_prepares: bool,
+    has_program: bool,
 }
 
 impl Command {
@@ -39,7 +42,10 @@ impl Command {
         for arg in call.prefix {
             written.extend([arg.written(), " "]);
         }
-        let harmless = |arg: &Arg| is_harmless(&arg.text[..name_length(&arg.text)]);
+        let harmless = |arg: &Arg| {
+            let (name, rest) = arg.text.split_at(name_length(&arg.text));
+            is_harmless(name) && rest.starts_with('=')
+        };
         let start = if call.prefix.iter().all(harmless) {
             written.len()
         } else {
@@ -49,6 +55,12 @@ impl Command {
             written.extend([if place == 0 { "" } else { " " }, arg.written()]);
             ends.extend((place < 3).then_some(written.len()));
         }
+        let only_prepares = call.prefix.is_empty()
+            && match call.words.first().map(Arg::written) {
+                Some("cd" | "pushd" | "popd") => true,
+                Some("export") => !call.args().is_empty() && call.args().iter().all(harmless),
+                _ => false,
+            };
         let mut command = Self {
             written,
             start,
@@ -56,6 +68,8 @@ impl Command {
             spellings: Vec::new(),
             shapes: Vec::new(),
             redirected: None,
+            only_prepares,
+            has_program: !name.is_empty(),
             danger,
         };
         command.respell(call, name);
@@ -99,7 +113,7 @@ impl Command {
         }
     }
 
-    fn add(&mut self, program: &str, args: &[Arg]) {
+    pub(super) fn add(&mut self, program: &str, args: &[Arg]) {
         let spelling = spell(program, args);
         if spelling != self.written && !self.spellings.contains(&spelling) {
             self.spellings.push(spelling);
@@ -120,7 +134,7 @@ impl Command {
 
     /// The pattern that "always" should remember: the program with its subcommand, or just this
     /// command if that would let anything run.
-    pub(crate) fn suggestion(&self) -> String {
+    pub(crate) fn suggestion(&self) -> Option<String> {
         const SUBCOMMANDS: &str = "apt apt-get az brew bun bundle cargo composer conda deno dnf docker dotnet gcloud \
             gem gh git go gradle helm just kubectl make mvn npm pip pip3 pnpm podman poetry rustup \
             systemctl terraform uv yarn aws npx bunx uvx";
@@ -159,8 +173,8 @@ impl Command {
             .get(count - 1)
             .filter(|start| is_word(start) && !start.contains(" -"));
         match start.filter(|_| self.danger.is_none() && !is_open_ended) {
-            Some(start) => format!("{start} *"),
-            None => exactly(plain),
+            Some(start) => Some(format!("{start} *")),
+            None => self.has_program.then(|| exactly(plain)),
         }
     }
 }

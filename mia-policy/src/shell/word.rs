@@ -51,6 +51,8 @@ pub(super) struct Reader<'a> {
     /// Where the parser found `$(…)` and `<(…)`, in order: only a grammar can tell where they end.
     pub(super) substitutions: &'a [Range<usize>],
     pub(super) depth: usize,
+    /// Here `<(` is a comparison.
+    pub(super) is_in_arithmetic: bool,
     pub(super) tokens: Vec<Token<'a>>,
     pub(super) effects: Effects,
 }
@@ -62,6 +64,7 @@ impl<'a> Reader<'a> {
             at: 0,
             substitutions,
             depth: 0,
+            is_in_arithmetic: false,
             tokens: Vec::new(),
             effects: Effects::default(),
         }
@@ -87,7 +90,8 @@ impl<'a> Reader<'a> {
             match letter {
                 '\\' => match self.take() {
                     Some('\n') => {}
-                    escaped => self.tokens.push(Token::Quoted(escaped.unwrap_or('\\'))),
+                    Some(escaped) => self.tokens.push(Token::Quoted(escaped)),
+                    None => self.effects.is_malformed = true,
                 },
                 '\'' => {
                     let quoted = self.single_quoted();

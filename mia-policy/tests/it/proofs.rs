@@ -36,6 +36,7 @@ const QUESTIONS: &[(&str, &str, ProofResult, Option<&str>)] = &[
     ("ask bash git push *", "never bash git push *", Proven, None),
     ("ask bash git push*; allow bash git * --tags", "never bash git push *", Refuted, Some("git push x --tags")),
     ("ask bash; allow bash git -C *", "never bash git push *", Refuted, Some("git -C x push")),
+    ("ask bash; allow bash ls", "never bash c*", Refuted, Some("cd x")),
     ("", "never bash rm -rf *", Proven, None),
     ("", "never bash git push --force *", Proven, None),
     ("allow bash rm -rf target", "never bash rm -rf *", Refuted, Some("rm -rf target")),
@@ -108,6 +109,7 @@ fn a_diff_shows_each_widening() {
         ("deny edit", "deny edit; allow edit docs/a.md; ask edit b", &["edit \"docs/a.md\"", "edit \"b\""]),
         ("deny read secrets/*", "deny read secrets/*.txt", &["read \"secrets/x\"", "read \"secrets/x.env\"", "read \"secrets/x.env.x\"", "read \"secrets/x.key\"", "read \"secrets/x.pem\""]),
         ("deny github_*", "deny github_delete", &["github_other \"x\""]),
+        ("ask bash; allow bash ls; ask bash cd a", "ask bash; allow bash ls", &["bash \"cd a\""]),
         ("", "allow bash rm -rf target", &["bash \"rm -rf target\""]),
         ("", "allow bash git * --force", &["bash \"git push --force\""]),
     ];

@@ -11,14 +11,16 @@ fn lines(rules: &str, table: &[(Action, &[&str])]) {
 }
 
 const NO_PUSH: &str = "deny bash git push *";
-const FEW: &str = "ask bash; allow bash ls *; allow bash git status *; allow bash echo *; allow bash find *; allow bash cd *";
+const FEW: &str =
+    "ask bash; allow bash ls *; allow bash git status *; allow bash echo *; allow bash find *";
 
 #[test]
 #[rustfmt::skip]
 fn a_command_is_found_wherever_it_stands() {
     lines(NO_PUSH, &[(Deny, &[
         "a && git push", "a || git push", "a; git push", "a | git push", "a |& git push", "a & git push", "a\ngit push",
-        "! git push", "(git push)", "{ git push; }", "time git push", "coproc git push", "exit; git push",
+        "! git push", "! ! git push", "a `# \\\nb <<E\ngit push\nE`", "a ${X:-((<(git push)}",
+        "(git push)", "{ git push; }", "time git push", "coproc git push", "exit; git push",
         "if git push; then a; fi", "if a; then b; elif c; then git push; fi", "if a; then b; else git push; fi",
         "while git push; do a; done", "until a; do git push; done", "for a in $(git push); do b; done",
         "for ((i = $(git push); ; )); do a; done", "select a in b; do git push; done",
@@ -62,6 +64,7 @@ fn spelling_does_not_dodge_a_restriction() {
         ">a git push", "git 2>&1 push",
     ])]);
     check(&policy(NO_PUSH), &pure().with_case_insensitive(true), "bash", &[(Deny, &["GIT push"])]);
+    lines("deny bash ./deploy.sh *", &[(Deny, &["bash deploy.sh", "sh -e ./deploy.sh a", ". ./deploy.sh"]), (Allow, &["sh a deploy.sh"])]);
     lines("deny bash echo * > *", &[(Deny, &["echo a >b"]), (Allow, &["echo a 2>&1", "echo a >/dev/null"])]);
 }
 
@@ -69,12 +72,15 @@ fn spelling_does_not_dodge_a_restriction() {
 #[rustfmt::skip]
 fn spelling_earns_no_allow() {
     lines(FEW, &[
-        (Allow, &["ls", "ls  -l", "CI=1 RUST_LOG=debug ls", "ls 2>&1 | echo", "x=1; ls", "time ls", "ls $X"]),
+        (Allow, &["ls", "ls  -l", "CI=1 RUST_LOG=debug ls", "ls 2>&1 | echo", "x=1; ls", "time ls", "ls $X", "cd src && ls", "export CI=1; ls"]),
         (Ask, &[
             "./ls", "/tmp/ls", "PATH=. ls", "LD_PRELOAD=a ls", "CI=1 PATH=. ls", "PATH=.; ls", "export PATH=.; ls", "'ls x'", "{'ls x',}",
             "for PATH in .; do ls; done", "echo ${PATH:=.}; ls", "echo $((PATH = 1)); ls", "git -C a status", "lsof", "env ls", "CI=$(a) ls",
+            "./cd a", "cd /etc", "export", "export CI=1 PATH=.", "export LC_$X", "cd() { a; }; cd",
         ]),
     ]);
+    lines("ask bash", &[(Ask, &["cd src"])]);
+    lines("ask bash; allow bash ls; ask bash cd s*", &[(Allow, &["cd docs"]), (Ask, &["cd 'src'", "cd $D"])]);
     lines("deny bash; allow bash CI=1 make; deny bash git *; allow bash git status", &[
         (Allow, &["CI=1 make", "CI=1 git status", "git status > out"]),
         (Deny, &["make", "> out", "$X", "'unclosed"]),
@@ -94,7 +100,7 @@ fn commands_that_run_commands_are_opened_up() {
         "exec -a x git push", "watch -n 1 'git push'", "watch -x git push", "stdbuf -oL git push", "setsid git push", "flock a git push",
         "flock a -c 'git push'", "busybox sh -c 'git push'", "sudo env nice timeout 1 xargs git push", "trap 'git push' EXIT", "alias a='git push'",
         "sh <<< 'git push'", "bash -s a <<E\ngit push\nE", "sudo sh <<'E'\ngit push\nE", "source /dev/stdin <<< 'git push'",
-        "git submodule foreach git push", "git rebase -x 'git push'", "sh -c \"git push $X\"",
+        "git submodule foreach git push", "git rebase -x 'git push'", "sh -c \"git push $X\"", "sh -c \"git push $(a)\"", "sh <<< 'git push\\'",
     ])]);
     lines(FEW, &[(Ask, &["find . -exec chmod 600 {} +", "echo | xargs ls"]), (Allow, &["find . -name -exec", "find . -exec ls {} +"])]);
 }
@@ -107,6 +113,7 @@ const UNKNOWABLE: &[&str] = &[
     "X='-exec git push ;'; find . $X", "timeout $(a) b", "git -C $(a) status", "f() { \"$@\"; }", "alias g=git", "git -c alias.p=push p",
     "hash -p /usr/bin/git g", "X='a[$(git push)]'; echo $((X))", "read X; ((X))", "echo $(($(cat a)))", "X=$(a); echo ${!X}", "echo ${X@P}",
     "declare -i X; X=$(a)", "PS4='$(git push)'; set -x; a", "BASH_ENV=a sh -c b", "env -S 'git\\_push'", "sed 'e git push' a", "echo 'unclosed", "a &&",
+    "a[;#]$(git push)]=b", "a <<E\\\n\n$(git push)\nE", 
 ];
 
 #[test]
@@ -222,6 +229,16 @@ fn input_beyond_the_limits_is_denied() {
                 (Deny, Cause::Limit),
                 "{start} {depth}"
             );
+        }
+    }
+    // The parser's stack comes on top of that of the analysis.
+    for (start, end) in shapes {
+        let line = format!("eval '{}'", nested(start, end, 5_000));
+        for line in [
+            format!("{}{line}", "command ".repeat(62)),
+            nested("if a; then ", "; fi", 30).replace("then a", &format!("then {line}")),
+        ] {
+            assert_eq!(open.decide(&bash(line), &pure()).action(), Deny);
         }
     }
     let doubling: String = (0..40)
