@@ -1,7 +1,9 @@
 //! Tests of the public API.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod agents;
 mod execute;
+mod git;
 mod import;
 mod plan;
 mod planner;
