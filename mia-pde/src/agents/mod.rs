@@ -187,7 +187,7 @@ impl TaskRunner for AgentRunner {
             cx.generate(ModelRequest::continuing("", Default::default()))
                 .await?;
         }
-        match run.check_prices(&cx) {
+        match run.budget().check_prices(&cx) {
             Err(error) if error.name() == mia_errors::names::budget::UNKNOWN_PRICE => Err(error),
             _ => Ok(()),
         }

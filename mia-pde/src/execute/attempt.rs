@@ -1,15 +1,14 @@
 //! One task: its attempts, each with its time limit and its checks.
 
-use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use mia_errors::{NamedError, Result, names};
 
 use super::files::Isolated;
 use super::ledger::now;
+use super::stopping::{halts_the_run, without_panic};
 use super::{TaskContext, TaskOutput, TaskRunner, checks};
 use crate::events::{TaskProduced, TaskRetrying};
 use crate::{Check, TaskStatus};
@@ -40,30 +39,6 @@ impl Ending {
     pub(super) fn cancelled(error: Option<NamedError>) -> Self {
         Self::unsuccessful(TaskStatus::Cancelled, error)
     }
-}
-
-/// Whether an error is about the run, and says nothing about the work that met it.
-pub(super) fn halts_the_run(error: &NamedError) -> bool {
-    let name = error.name();
-    name == names::run::CANCELLED
-        || ["budget.", "store."]
-            .iter()
-            .any(|it| name.as_str().starts_with(it))
-}
-
-pub(super) async fn without_panic<T>(
-    who: &str,
-    work: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    AssertUnwindSafe(work)
-        .catch_unwind()
-        .await
-        .unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
-            let message = format!("{who} panicked: {}", text.unwrap_or("no message"));
-            Err(NamedError::new(names::task::PANICKED, message))
-        })
 }
 
 pub(super) async fn carry_out(mut cx: TaskContext) -> Ending {

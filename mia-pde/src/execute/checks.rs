@@ -4,6 +4,7 @@ use mia_errors::{Issue, NamedError, Result, names};
 use serde_json::Value;
 
 use super::RunContext;
+use super::stopping::halts_the_run;
 use crate::plan::quoted;
 use crate::{Check, CheckKind, Plan, Task};
 
@@ -76,7 +77,7 @@ pub(super) async fn verify(
             let error = match cause.name() {
                 // A command that never ran found nothing for another attempt to mend.
                 names::tool::PERMISSION_DENIED | names::tool::NOT_FOUND => cause,
-                _ if super::attempt::halts_the_run(&cause) => cause,
+                _ if halts_the_run(&cause) => cause,
                 _ => failed(format!(
                     "the check {} failed: {}",
                     quoted(command),

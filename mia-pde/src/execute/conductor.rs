@@ -8,10 +8,10 @@ use mia_runtime::process::Owner;
 use mia_runtime::{ErrorOccurred, EventSink, StreamId};
 use tokio_util::sync::CancellationToken;
 
-use super::attempt::{halts_the_run, without_panic};
 use super::files::Recording;
 use super::ledger::{Ledger, now};
-use super::planning::{self, Planning};
+use super::planning::Planning;
+use super::stopping::{halts_the_run, within_run, without_panic};
 use super::{Executor, RunContext, RunOptions, checks, dispatch};
 use crate::events::{PlanProposed, RunChecked, RunFinished, RunStarted};
 use crate::{Graph, Plan, PlanRequest, RunReport, RunStatus};
@@ -36,8 +36,7 @@ pub(super) async fn conduct(
         let is_resume = matches!(origin, Origin::Record);
         let ledger = Arc::new(open(executor, &id, is_resume, options, sink.clone()).await?);
         let cx = RunContext::new(ledger.clone(), cancellation);
-        let conducted =
-            without_panic("a runner, planner or approver", take_over(&cx, origin)).await;
+        let conducted = without_panic("a runner", take_over(&cx, origin)).await;
         conducted.and(ledger.journal.close().await)?;
         Ok(std::mem::replace(
             &mut *ledger.report(),
@@ -113,7 +112,10 @@ async fn take_over(cx: &RunContext, origin: Origin) -> Result<()> {
     }
     ledger.commit().await?;
 
-    let error = plan_and_execute(cx, &mut planning).await.err();
+    let work = plan_and_execute(cx, &mut planning);
+    let error = without_panic("the planner or the approver", work)
+        .await
+        .err();
     let error = error.map(|error| ledger.executor.log.secrets().redact_error(error));
     ledger.record(finished(ledger, error));
     Ok(())
@@ -168,8 +170,7 @@ async fn check_finally(cx: &RunContext) -> Result<()> {
     let mut made = Vec::new();
     let own = RunContext::new(cx.ledger.clone(), cx.cancellation.child_token());
     let grace = cx.ledger.executor.main_runner.grace();
-    let outcome =
-        planning::within_run(&own, grace, checks::verify(commands, &own, &mut made)).await;
+    let outcome = within_run(&own, grace, checks::verify(commands, &own, &mut made)).await;
     cx.ledger.record(RunChecked { checks: made });
     outcome.map_err(|cause| match halts_the_run(&cause) {
         true => cause,
@@ -220,11 +221,4 @@ fn finished(ledger: &Ledger, error: Option<NamedError>) -> RunFinished {
         usage: report.usage,
         at: now(),
     }
-}
-
-pub(super) fn cancelled() -> NamedError {
-    NamedError::new(
-        names::run::CANCELLED,
-        "the run was cancelled; resume it to go on",
-    )
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use mia_agents::events::UsageRecorded;
 use mia_agents::{Context, Hook, ModelRequest, TurnOptions, Usage};
-use mia_errors::{NamedError, Result, names};
+use mia_errors::{NamedError, Result};
 use mia_runtime::{EventSink, StreamId};
 use tokio_util::sync::CancellationToken;
 
-use super::dispatch::Shift;
 use super::ledger::{Ledger, lock, now};
+use super::shift::Shift;
 use crate::events::{RunSpent, TaskAssigned};
-use crate::run::exceeded;
 use crate::{Assignment, Budget, Plan, Task, TaskStatus, Wait};
 
 /// How many tasks of earlier stages hand their results to a task that names no dependency.
@@ -110,30 +109,6 @@ impl RunContext {
             .with_cancellation(self.cancellation.clone())
             .with_hook(BudgetHook(self.clone()))
     }
-
-    /// Refuses a cost budget that the models of `cx` could pass unnoticed.
-    pub(crate) fn check_prices(&self, cx: &Context) -> Result<()> {
-        let Some(most) = self.budget().max_cost else {
-            return Ok(());
-        };
-        for model in cx.models() {
-            let Some(price) = cx.model_info(model).price else {
-                let message = format!(
-                    "there is a cost budget, and the price of `{model}` is not known; set its `cost` in the config, or limit tokens instead"
-                );
-                return Err(
-                    NamedError::new(names::budget::UNKNOWN_PRICE, message).with("model", model)
-                );
-            };
-            if most == 0.0 && price.cost_of(&Usage::new(1, 1)) > 0.0 {
-                return Err(exceeded(
-                    "cost",
-                    "$0 leaves nothing for a model that charges",
-                ));
-            }
-        }
-        Ok(())
-    }
 }
 
 struct BudgetHook(RunContext);
@@ -143,7 +118,7 @@ impl Hook for BudgetHook {
     async fn before_model(&self, _: &mut ModelRequest, cx: &Context) -> Result<()> {
         // No more is spent until what was spent is on record.
         self.0.ledger.commit().await?;
-        self.0.check_prices(cx)?;
+        self.0.budget().check_prices(cx)?;
         self.0.check_budget()
     }
 }

@@ -1,43 +1,22 @@
 //! The loop that turns the scheduler's steps into recorded work.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::VecDeque;
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mia_errors::{NamedError, Result, ResultExt, names};
-use mia_runtime::StreamId;
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-use super::attempt::{self, Ending, halts_the_run, without_panic};
-use super::conductor::cancelled;
-use super::ledger::{Ledger, lock, now};
+use super::attempt::{self, Ending};
+use super::ledger::{lock, now};
+use super::shift::Shift;
+use super::stopping::{cancelled, halts_the_run, without_panic};
 use super::{RunContext, TaskContext};
-use crate::events::{ApprovalAnswered, ApprovalRequested, TaskFinished, TaskStarted};
+use crate::events::{ApprovalAnswered, ApprovalRequested, RunWarned, TaskFinished, TaskStarted};
 use crate::git::Repository;
 use crate::plan::quoted;
-use crate::{
-    Checkpoint, Graph, Isolation, Outcome, Pause, Plan, RunReport, Scheduler, Step, Task,
-    TaskStatus, Writes,
-};
-
-/// What the tasks of one plan share while this process runs them.
-pub(super) struct Shift {
-    pub(super) plan: Arc<Plan>,
-    pub(super) graph: Arc<Graph>,
-    /// Set when tasks that may edit get worktrees. It is locked for each merge.
-    pub(super) repository: Option<Arc<Mutex<Repository>>>,
-    /// The sessions that a later task has gone on with, each with the task that had it before.
-    pub(super) continued: Mutex<HashSet<(StreamId, usize)>>,
-    pub(super) failed_calls: Mutex<HashMap<usize, NamedError>>,
-    asking: tokio::sync::Mutex<()>,
-}
-
-impl Shift {
-    pub(super) fn task(&self, index: usize) -> &Task {
-        self.graph.task(&self.plan, index)
-    }
-}
+use crate::{Checkpoint, Graph, Outcome, Pause, Scheduler, Step, TaskStatus};
 
 enum Done {
     Task(usize, Ending),
@@ -51,6 +30,8 @@ struct Dispatcher {
     jobs: JoinSet<Done>,
     /// Steps whose record is not yet durable.
     announced: Vec<Step>,
+    /// The first is with the approver, and the rest wait their turn.
+    questions: VecDeque<Checkpoint>,
     /// Why the run stopped before its end.
     halt: Option<NamedError>,
     failure: Option<NamedError>,
@@ -63,27 +44,14 @@ pub(super) async fn dispatch(
     repository: Option<&Repository>,
 ) -> Result<()> {
     let ledger = &run.ledger;
-    let is_isolated = ledger.settings.isolation == Isolation::Worktree;
-    let (plan, continued) = {
-        let report = ledger.report();
-        (report.plan.clone(), continued_sessions(&report))
-    };
-    let shift = Arc::new(Shift {
-        plan,
-        graph: Arc::new(graph),
-        repository: repository
-            .filter(|_| is_isolated)
-            .map(|it| Arc::new(Mutex::new(it.clone()))),
-        continued: Mutex::new(continued),
-        failed_calls: Mutex::default(),
-        asking: tokio::sync::Mutex::new(()),
-    });
+    let shift = Arc::new(Shift::new(ledger, graph, repository));
     let mut dispatcher = Dispatcher {
         cx: RunContext::new(ledger.clone(), run.cancellation.child_token()),
-        scheduler: scheduler(ledger, &shift),
+        scheduler: shift.scheduler(ledger),
         shift,
         jobs: JoinSet::new(),
         announced: Vec::new(),
+        questions: VecDeque::new(),
         halt: None,
         failure: None,
     };
@@ -91,46 +59,6 @@ pub(super) async fn dispatch(
     dispatcher.cx.cancellation.cancel();
     while dispatcher.jobs.join_next().await.is_some() {}
     driven.and_then(|()| dispatcher.conclude())
-}
-
-fn scheduler(ledger: &Ledger, shift: &Shift) -> Scheduler {
-    let mut scheduler = Scheduler::new(&shift.plan, shift.graph.clone())
-        .with_max_parallel(ledger.settings.max_parallel)
-        .with_fail_fast(ledger.settings.fail_fast);
-    let report = ledger.report();
-    for (index, (task, recorded)) in shift.plan.tasks().zip(&report.tasks).enumerate() {
-        if recorded.status == TaskStatus::Succeeded {
-            scheduler.set_succeeded(index);
-            continue;
-        }
-        let runner = ledger.executor.runner_of(task);
-        let is_rerun = recorded.unsettled && !runner.resumes(task);
-        let is_held = is_rerun || (task.checkpoint && !recorded.passed_checkpoint);
-        scheduler.set_checkpoint(Checkpoint::BeforeTask(index), is_held);
-        if shift.repository.is_none() && runner.may_edit(task) {
-            scheduler.set_writes(index, Writes::new(&task.writes));
-        }
-    }
-    for (index, stage) in shift.plan.stages.iter().enumerate() {
-        if report.progress.passed_stages.contains(&stage.stage_id) {
-            scheduler.set_checkpoint(Checkpoint::AfterStage(index), false);
-        }
-    }
-    scheduler
-}
-
-fn continued_sessions(report: &RunReport) -> HashSet<(StreamId, usize)> {
-    let tasks = report.tasks.iter().enumerate();
-    let mut users: Vec<_> = tasks
-        .filter_map(|(index, task)| Some((task.assignment.as_deref()?, index)))
-        .collect();
-    users.sort_by_key(|(user, _)| (&user.session_id, user.after_seq));
-    let handed_on = users
-        .windows(2)
-        .filter(|pair| pair[0].0.session_id == pair[1].0.session_id);
-    handed_on
-        .map(|pair| (pair[0].0.session_id.clone(), pair[0].1))
-        .collect()
 }
 
 impl Dispatcher {
@@ -202,10 +130,10 @@ impl Dispatcher {
                 self.announced.push(step);
             }
             Step::Ask(checkpoint) => {
-                ledger.record(ApprovalRequested {
-                    pause: self.pause(checkpoint),
-                });
-                self.announced.push(step);
+                self.questions.push_back(checkpoint);
+                if self.questions.len() == 1 {
+                    self.announce_question();
+                }
             }
             Step::Skip { task, failed } => {
                 let failed = &self.shift.task(failed).id;
@@ -217,18 +145,15 @@ impl Dispatcher {
         }
     }
 
-    fn pause(&self, checkpoint: Checkpoint) -> Pause {
-        match checkpoint {
-            Checkpoint::AfterStage(stage) => Pause::AfterStage {
-                stage_id: self.shift.plan.stages[stage].stage_id.clone(),
-            },
-            Checkpoint::BeforeTask(index) => {
-                let task_id = self.shift.task(index).id.clone();
-                match self.cx.ledger.report().tasks[index].unsettled {
-                    true => Pause::Rerun { task_id },
-                    false => Pause::BeforeTask { task_id },
-                }
-            }
+    fn announce_question(&mut self) {
+        if let Some(&checkpoint) = self
+            .questions
+            .front()
+            .filter(|_| !self.scheduler.is_stopped())
+        {
+            let pause = self.shift.pause(&self.cx.ledger, checkpoint);
+            self.cx.ledger.record(ApprovalRequested { pause });
+            self.announced.push(Step::Ask(checkpoint));
         }
     }
 
@@ -242,13 +167,10 @@ impl Dispatcher {
                 let work = async move { Done::Task(index, attempt::carry_out(cx).await) };
                 self.jobs.spawn(work.in_current_span());
             } else if let Step::Ask(checkpoint) = step {
-                let pause = self.pause(checkpoint);
+                let pause = shift.pause(&run.ledger, checkpoint);
                 self.jobs.spawn(async move {
-                    let approved = run
-                        .cancellation
-                        .run_until_cancelled(confirm(&run, &shift, &pause))
-                        .await;
-                    Done::Asked(checkpoint, pause, approved.unwrap_or(false))
+                    let approved = confirm(&run, &pause).await;
+                    Done::Asked(checkpoint, pause, approved)
                 });
             }
         }
@@ -265,6 +187,8 @@ impl Dispatcher {
                     Checkpoint::AfterStage(_) => self.cx.ledger.record(answer),
                 }
                 self.scheduler.answer(checkpoint, approved);
+                self.questions.pop_front();
+                self.announce_question();
             }
             Done::Task(index, ending) => {
                 let outcome = self.outcome(index, &ending);
@@ -279,7 +203,7 @@ impl Dispatcher {
             (TaskStatus::Succeeded, _) => Outcome::Succeeded,
             (TaskStatus::Failed, Some(cause)) => {
                 if self.failure.is_none() {
-                    self.failure = Some(self.attribute(index, cause));
+                    self.failure = Some(self.shift.attribute(&self.cx.ledger, index, cause));
                 }
                 if self.cx.ledger.settings.fail_fast {
                     self.cx.cancellation.cancel();
@@ -294,36 +218,6 @@ impl Dispatcher {
                 }
                 Outcome::Cancelled
             }
-        }
-    }
-
-    /// The error of a run in which this task was the first to fail.
-    fn attribute(&self, index: usize, cause: &NamedError) -> NamedError {
-        let task = self.shift.task(index);
-        let assigned = self.cx.ledger.report().tasks[index]
-            .assignment
-            .as_ref()
-            .map(|it| it.agent.clone());
-        let agent = assigned.or_else(|| task.command().map(str::to_owned));
-        let stated = cause.metadata().get("step").and_then(|step| step.as_str());
-        let step = stated.unwrap_or(if task.is_shell() { "command" } else { "work" });
-        let by = agent
-            .as_deref()
-            .map(|it| format!(" ({})", quoted(it)))
-            .unwrap_or_default();
-        let message = format!(
-            "task {}{by} failed at its {step} step: {cause}",
-            quoted(&task.id)
-        );
-        let error = NamedError::new(names::run::FAILED, message)
-            .with("taskId", &task.id)
-            .with("agent", agent)
-            .with("step", step)
-            .with("cause", cause)
-            .with_source(cause.clone());
-        match lock(&self.shift.failed_calls).get(&index) {
-            Some(call) => error.with("failedCall", call),
-            None => error,
         }
     }
 
@@ -359,16 +253,18 @@ impl Dispatcher {
     }
 }
 
-async fn confirm(run: &RunContext, shift: &Shift, pause: &Pause) -> bool {
+async fn confirm(run: &RunContext, pause: &Pause) -> bool {
     let Some(approver) = &run.ledger.executor.approver else {
         return false;
     };
-    let _one_at_a_time = shift.asking.lock().await;
-    let asking = async { Ok(approver.confirm(run.run_id(), pause).await) };
+    let asking = async {
+        let answer = approver.confirm(run.run_id(), pause);
+        Ok(run.cancellation.run_until_cancelled(answer).await == Some(true))
+    };
     without_panic("the approver", asking)
         .await
         .unwrap_or_else(|warning| {
-            run.ledger.record(crate::events::RunWarned { warning });
+            run.ledger.record(RunWarned { warning });
             false
         })
 }

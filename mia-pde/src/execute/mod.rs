@@ -13,6 +13,8 @@ mod ledger;
 mod options;
 mod planning;
 mod runner;
+mod shift;
+mod stopping;
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -1,15 +1,14 @@
 //! From a request or a proposal to an approved plan.
 
 use std::collections::HashSet;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use mia_errors::{NamedError, Result, names};
 
-use super::attempt::halts_the_run;
-use super::conductor::{Origin, cancelled};
+use super::conductor::Origin;
 use super::ledger::now;
+use super::stopping::{cancelled, halts_the_run, within_run};
 use super::{PlanReview, PlannedCommand, RunContext, Verdict, checks, files};
 use crate::events::{PlanApproved, PlanDeclined, PlanProposed, RunWarned};
 use crate::{FailedRun, Graph, Plan, PlanRequest, TaskStatus};
@@ -180,7 +179,6 @@ impl Planning {
             .cancellation
             .run_until_cancelled(approver.review(&review))
             .await;
-        ledger.report().progress.last_at = now();
         verdict.ok_or_else(cancelled)
     }
 
@@ -224,26 +222,20 @@ impl Planning {
     /// Who did a task that `is_done` no longer matters.
     async fn check(&self, plan: Arc<Plan>, is_done: impl Fn(usize) -> bool) -> Result<Checked> {
         let executor = &self.cx.ledger.executor;
-        let open = || {
-            plan.tasks()
-                .enumerate()
-                .filter(|(index, _)| !is_done(*index))
-        };
-        let is_needed = |command: &str| open().any(|(_, task)| task.command() == Some(command));
-        let is_fresh = self.cx.ledger.report().progress.approved_plans == 0;
-        let graph = plan.checked_graph(&|it| executor.knows(it) || !(is_fresh || is_needed(it)))?;
-        checks::check_schemas(&plan)?;
-        let mut seen = HashSet::new();
-        let mut firsts = Vec::new();
-        for (_, task) in open() {
-            if firsts
-                .last()
-                .is_none_or(|last: &&crate::Task| last.command() != task.command())
-                && seen.insert(task.command())
-            {
+        let (mut commands, mut firsts, mut last) = (HashSet::new(), Vec::new(), None);
+        for (_, task) in plan
+            .tasks()
+            .enumerate()
+            .filter(|(index, _)| !is_done(*index))
+        {
+            let command = task.command();
+            if last.replace(command) != Some(command) && commands.insert(command) {
                 firsts.push(task);
             }
         }
+        let graph =
+            plan.checked_graph(&|it| executor.knows(it) || !commands.contains(&Some(it)))?;
+        checks::check_schemas(&plan)?;
         for task in firsts {
             executor.runner_of(task).preflight(task, &self.cx).await?;
         }
@@ -278,25 +270,4 @@ fn unless_rejected(agreed: Result<Graph>) -> Result<Option<Graph>> {
         Err(error) if error.metadata().contains_key("rejected") => Ok(None),
         other => other.map(Some),
     }
-}
-
-/// Does `work` unless the run is cancelled or runs out of time. It then cancels `cx`, and lets
-/// `work` wind up for as long as `grace`.
-pub(super) async fn within_run<T>(
-    cx: &RunContext,
-    grace: Duration,
-    work: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    let mut work = pin!(work);
-    let reason = tokio::select! {
-        biased;
-        () = cx.cancelled() => cancelled(),
-        () = cx.ledger.out_of_time() => cx.budget().out_of_time(),
-        outcome = &mut work => return outcome,
-    };
-    cx.cancellation.cancel();
-    if !grace.is_zero() {
-        drop(tokio::time::timeout(grace, work).await);
-    }
-    Err(reason)
 }

@@ -61,6 +61,45 @@ pub trait TaskRunner: Send + Sync + 'static {
     }
 }
 
+#[async_trait]
+impl<R: TaskRunner + ?Sized> TaskRunner for Arc<R> {
+    async fn run(&self, cx: &TaskContext) -> Result<TaskOutput> {
+        R::run(self, cx).await
+    }
+
+    async fn verify(&self, command: &str, cx: &RunContext) -> Result<()> {
+        R::verify(self, command, cx).await
+    }
+
+    fn judge(&self, command: &str, cx: &RunContext) -> Option<Decision> {
+        R::judge(self, command, cx)
+    }
+
+    fn knows(&self, command: &str) -> bool {
+        R::knows(self, command)
+    }
+
+    async fn preflight(&self, task: &Task, cx: &RunContext) -> Result<()> {
+        R::preflight(self, task, cx).await
+    }
+
+    fn may_edit(&self, task: &Task) -> bool {
+        R::may_edit(self, task)
+    }
+
+    fn resumes(&self, task: &Task) -> bool {
+        R::resumes(self, task)
+    }
+
+    fn retries_after_check(&self, task: &Task) -> u32 {
+        R::retries_after_check(self, task)
+    }
+
+    fn grace(&self) -> Duration {
+        R::grace(self)
+    }
+}
+
 /// What an attempt produced. Strings convert into one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -34,7 +34,7 @@ pub(crate) struct Repository {
 }
 
 impl Repository {
-    /// The repository that tracks `directory`. None without git, too.
+    /// The repository that tracks `directory`, if there is one.
     pub(crate) fn find(directory: &Path) -> Result<Option<Self>> {
         let real = directory
             .canonicalize()

@@ -86,9 +86,11 @@ impl RunReport {
         running.for_each(|task| task.status = TaskStatus::Interrupted);
     }
 
-    /// Counts the time up to `at` against the budget.
+    /// Counts the time up to `at` against the budget, unless a plan was waiting for approval.
     fn work_until(&mut self, at: u64) {
-        self.elapsed_ms += at.saturating_sub(self.progress.last_at);
+        if !self.progress.is_in_review {
+            self.elapsed_ms += at.saturating_sub(self.progress.last_at);
+        }
         self.progress.last_at = self.progress.last_at.max(at);
     }
 
@@ -202,6 +204,7 @@ folds! {
         report.directory = event.directory;
         report.request = event.request;
         report.settings = event.settings;
+        report.progress.is_in_review = report.progress.proposal.is_some();
         report.progress.owner = Some(event.owner);
         report.progress.last_at = event.at;
         (report.status, report.error, report.finished_at) = (RunStatus::Running, None, None);
@@ -218,10 +221,11 @@ folds! {
             report.adopt(event.plan.clone());
         }
         report.progress.proposal = Some(event.plan);
+        report.progress.is_in_review = true;
     }
 
     PlanApproved => |event, report| {
-        report.progress.last_at = event.at;
+        (report.progress.last_at, report.progress.is_in_review) = (event.at, false);
         let proposal = report.progress.proposal.take();
         if let Some(plan) = proposal.filter(|_| report.progress.approved_plans > 0) {
             let replaced = report.adopt(plan);
@@ -231,7 +235,7 @@ folds! {
     }
 
     PlanDeclined => |event, report| {
-        report.progress.last_at = event.at;
+        (report.progress.last_at, report.progress.is_in_review) = (event.at, false);
         // A first plan stays on offer, as a resume has no other to go on with.
         if event.feedback.is_none() && report.progress.approved_plans > 0 {
             report.progress.proposal = None;
@@ -244,10 +248,7 @@ folds! {
 
     ApprovalAnswered => |event, report| {
         if event.approved {
-            // Answers come in the order asked, and only refused ones stay in front.
-            if let Some(place) = report.pauses.iter().rposition(|it| *it == event.pause) {
-                report.pauses.remove(place);
-            }
+            report.pauses.pop_if(|asked| *asked == event.pause);
             if let Pause::AfterStage { stage_id } = event.pause {
                 report.progress.passed_stages.insert(stage_id);
             }

@@ -11,5 +11,5 @@ pub(crate) use report::Period;
 pub use report::{
     Assignment, Check, CheckKind, Pause, RunReport, RunStatus, TaskReport, TaskStatus, UndoReport,
 };
-pub(crate) use settings::exceeded;
+use settings::exceeded;
 pub use settings::{Budget, Isolation, RunSettings};

@@ -69,6 +69,7 @@ pub(crate) struct Progress {
     pub(crate) passed_stages: HashSet<String>,
     pub(crate) periods: Vec<Period>,
     pub(crate) last_at: u64,
+    pub(crate) is_in_review: bool,
     pub(crate) owner: Option<Owner>,
 }
 

@@ -136,7 +136,7 @@ impl Budget {
     }
 }
 
-pub(crate) fn exceeded(limit: &str, what: &str) -> NamedError {
+pub(super) fn exceeded(limit: &str, what: &str) -> NamedError {
     let message = format!("the budget of {what}; raise it and resume");
     NamedError::new(names::budget::EXCEEDED, message).with("limit", limit)
 }

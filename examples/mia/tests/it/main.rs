@@ -1,6 +1,7 @@
 //! Tests that run the `mia` binary as a user or a script would.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod durability;
 mod failures;
 mod interruption;
 mod prompts;

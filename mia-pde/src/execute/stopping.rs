@@ -1,0 +1,62 @@
+//! The ways in which work is cut short.
+
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use mia_errors::{NamedError, Result, names};
+
+use super::RunContext;
+
+pub(super) fn cancelled() -> NamedError {
+    NamedError::new(
+        names::run::CANCELLED,
+        "the run was cancelled; resume it to go on",
+    )
+}
+
+/// Whether an error is about the run, and says nothing about the work that met it.
+pub(super) fn halts_the_run(error: &NamedError) -> bool {
+    let name = error.name();
+    name == names::run::CANCELLED
+        || ["budget.", "store."]
+            .iter()
+            .any(|it| name.as_str().starts_with(it))
+}
+
+pub(super) async fn without_panic<T>(
+    who: &str,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
+            let message = format!("{who} panicked: {}", text.unwrap_or("no message"));
+            Err(NamedError::new(names::task::PANICKED, message))
+        })
+}
+
+/// Does `work` unless the run is cancelled or runs out of time. It then cancels `cx`, and lets
+/// `work` wind up for as long as `grace`.
+pub(super) async fn within_run<T>(
+    cx: &RunContext,
+    grace: Duration,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let mut work = pin!(work);
+    let reason = tokio::select! {
+        biased;
+        () = cx.cancelled() => cancelled(),
+        () = cx.ledger.out_of_time() => cx.budget().out_of_time(),
+        outcome = &mut work => return outcome,
+    };
+    cx.cancellation.cancel();
+    if !grace.is_zero() {
+        drop(tokio::time::timeout(grace, work).await);
+    }
+    Err(reason)
+}
