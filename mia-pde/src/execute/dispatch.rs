@@ -4,11 +4,10 @@ use std::collections::VecDeque;
 use std::pin::pin;
 use std::sync::Arc;
 
-use mia_errors::{NamedError, Result, ResultExt, names};
-use tokio::task::JoinSet;
-use tracing::Instrument;
+use mia_errors::{NamedError, Result, names};
 
 use super::attempt::{self, Ending};
+use super::jobs::Jobs;
 use super::ledger::{lock, now};
 use super::shift::Shift;
 use super::stopping::{cancelled, halts_the_run, without_panic};
@@ -27,7 +26,9 @@ struct Dispatcher {
     cx: RunContext,
     shift: Arc<Shift>,
     scheduler: Scheduler,
-    jobs: JoinSet<Done>,
+    jobs: Jobs<Done>,
+    /// The time of this turn of the loop.
+    now: u64,
     /// Steps whose record is not yet durable.
     announced: Vec<Step>,
     /// The first is with the approver, and the rest wait their turn.
@@ -49,7 +50,8 @@ pub(super) async fn dispatch(
         cx: RunContext::new(ledger.clone(), run.cancellation.child_token()),
         scheduler: shift.scheduler(ledger),
         shift,
-        jobs: JoinSet::new(),
+        jobs: Jobs::new(),
+        now: now(),
         announced: Vec::new(),
         questions: VecDeque::new(),
         halt: None,
@@ -57,7 +59,7 @@ pub(super) async fn dispatch(
     };
     let driven = dispatcher.drive(run).await;
     dispatcher.cx.cancellation.cancel();
-    while dispatcher.jobs.join_next().await.is_some() {}
+    dispatcher.jobs.wind_up().await;
     driven.and_then(|()| dispatcher.conclude())
 }
 
@@ -83,18 +85,15 @@ impl Dispatcher {
             }
             self.launch();
             let is_live = !self.cx.is_cancelled();
-            let mut joined = tokio::select! {
+            tokio::select! {
                 biased;
-                () = &mut out_of_time, if is_live => {
-                    self.abort(run.budget().out_of_time());
-                    None
-                }
-                joined = self.jobs.join_next() => joined,
-                () = &mut cancellation, if is_live => None,
-            };
-            while let Some(done) = joined {
-                self.settle(done.or_named(names::task::PANICKED)?);
-                joined = self.jobs.try_join_next();
+                () = &mut out_of_time, if is_live => self.abort(run.budget().out_of_time()),
+                waited = self.jobs.wait() => waited?,
+                () = &mut cancellation, if is_live => {}
+            }
+            self.now = now();
+            while let Some(done) = self.jobs.take_ended() {
+                self.settle(done);
             }
         }
     }
@@ -125,7 +124,7 @@ impl Dispatcher {
                 ledger.record_task(index, |task_id| TaskStarted {
                     task_id,
                     attempt,
-                    at: now(),
+                    at: self.now,
                 });
                 self.announced.push(step);
             }
@@ -165,10 +164,10 @@ impl Dispatcher {
                 run.task = Some(index);
                 let cx = TaskContext { run, shift, index };
                 let work = async move { Done::Task(index, attempt::carry_out(cx).await) };
-                self.jobs.spawn(work.in_current_span());
+                self.jobs.start(work);
             } else if let Step::Ask(checkpoint) = step {
                 let pause = shift.pause(&run.ledger, checkpoint);
-                self.jobs.spawn(async move {
+                self.jobs.start(async move {
                     let approved = confirm(&run, &pause).await;
                     Done::Asked(checkpoint, pause, approved)
                 });
@@ -231,7 +230,7 @@ impl Dispatcher {
             error: ending.error,
             checks: ending.checks,
             failed_call,
-            at: now(),
+            at: self.now,
         });
     }
 

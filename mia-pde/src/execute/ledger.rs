@@ -53,7 +53,11 @@ impl Ledger {
     }
 
     pub(super) fn check_budget(&self) -> Result<()> {
-        self.settings.budget.check(&self.report().usage)
+        let budget = &self.settings.budget;
+        match (budget.max_tokens, budget.max_cost) {
+            (None, None) => Ok(()),
+            _ => budget.check(&self.report().usage),
+        }
     }
 
     /// What is left of the time budget, if there is one.

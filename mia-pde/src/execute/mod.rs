@@ -9,6 +9,7 @@ mod dispatch;
 mod files;
 mod handle;
 mod history;
+mod jobs;
 mod ledger;
 mod options;
 mod planning;

@@ -522,3 +522,21 @@ async fn what_remains_is_planned_anew_if_that_is_approved() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_long_run_of_instant_tasks_still_waits_and_still_hears_a_cancel() {
+    let ids: Vec<_> = (0..5000).map(|it| it.to_string()).collect();
+    let plan = prompted(&ids.join(" "), &[("200", "sleep 1")]).with_order(Order::Sequential);
+    let mut run = Executor::new(Puppet::default()).execute(plan);
+    while let Some(event) = run.next().await {
+        if event
+            .get::<TaskFinished>()
+            .is_some_and(|it| &*it.task_id == "300")
+        {
+            run.cancel();
+        }
+    }
+    let report = run.finish().await.unwrap();
+    assert_eq!(report.status, RunStatus::Cancelled);
+    assert!((301..1000).contains(&report.count(TaskStatus::Succeeded)));
+}
