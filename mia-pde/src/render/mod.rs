@@ -12,6 +12,7 @@
 //! assert!(render::terminal(&plan, Color::Off).contains("$ cargo test"));
 //! ```
 
+mod html;
 mod markdown;
 mod mermaid;
 mod terminal;
@@ -19,6 +20,7 @@ mod view;
 
 pub(crate) use view::cut;
 
+pub use html::html;
 pub use markdown::markdown;
 pub use mermaid::mermaid;
 pub use terminal::{Color, terminal};

@@ -7,5 +7,6 @@ mod git;
 mod import;
 mod plan;
 mod planner;
+mod render;
 mod resume;
 mod schedule;

@@ -4,7 +4,7 @@ use super::{Dependencies, Reason};
 use crate::planner::english::connective::Joint;
 use crate::planner::english::files::file_name;
 use crate::planner::english::reference::{known_things, points_back, pronoun};
-use crate::planner::english::token::{Token, mentions, tokenize, word_at};
+use crate::planner::english::token::{Token, beginning, mentions, tokenize, word_at};
 use crate::planner::english::verbs::{object, plain};
 use crate::planner::english::words::{Bag, Words};
 use crate::planner::{Intent, IntentKind as Kind};
@@ -16,6 +16,8 @@ const GENERAL: Words = Words(
      summary short brief pr pull request release branch main master origin upstream staging production \
      prod version did done back sure case coverage linter check diff behaviour behavior feature",
 );
+
+const SHIPPING: Words = Words("commit push deploy release merge tag ship");
 
 struct Reading<'i> {
     intent: &'i Intent,
@@ -33,16 +35,20 @@ impl<'i> Reading<'i> {
     fn of(intent: &'i Intent) -> Self {
         let tokens = tokenize(&intent.text);
         let verb = plain(word_at(&tokens, 0)).unwrap_or_else(|| word_at(&tokens, 0).to_owned());
+        let main = tokens
+            .split(|it| it.is(Words("so because if when unless")))
+            .next()
+            .unwrap_or_default();
         Self {
             words: Bag::of(&tokens),
             topic: Bag::of(object(&tokens)),
-            things: known_things(&tokens),
-            files: tokens
+            things: known_things(beginning(&tokens)),
+            files: beginning(&tokens)
                 .iter()
                 .filter_map(file_name)
                 .map(str::to_owned)
                 .collect(),
-            is_general: Bag::of(tokens.get(1..).unwrap_or_default())
+            is_general: Bag::of(main.get(1..).unwrap_or_default())
                 .without(GENERAL)
                 .is_empty()
                 || (intent.kind == Kind::Verify && tokens.iter().any(|it| it.code().is_some())),
@@ -86,7 +92,9 @@ fn antecedents_of(readings: &[Reading<'_>], known: &[Vec<usize>]) -> Vec<usize> 
     let lead = tokenize(this.intent.lead.as_deref().unwrap_or_default());
     let lead_points = mentions(
         &lead,
-        Words("it they that so not any result results findings find"),
+        Words(
+            "it they them that this those these both each so not any result results findings find",
+        ),
     ) || this.intent.is_conditional() && !lead.is_empty();
     let Some(previous) = known.len().checked_sub(1) else {
         return Vec::new();
@@ -131,10 +139,40 @@ fn speaks_of(earlier: &Reading<'_>, later: &Reading<'_>) -> bool {
         (is_within && (on_topic > 0 || follows_up))
             || (on_topic > 0 && on_topic == earlier.topic.len())
     };
-    earlier.verb != later.verb && (provides || follows_up) && later.things.iter().any(is_same)
+    let names_the_act = later.things.contains(&Bag::of_text(&earlier.verb));
+    names_the_act
+        || earlier.verb != later.verb
+            && (provides || follows_up)
+            && later.things.iter().any(is_same)
         || earlier.intent.kind == Kind::Create
             && later.intent.kind.follows_up()
             && later.things.iter().any(is_same)
+}
+
+/// Whether `later`, said in the same breath, is the natural next step.
+fn continues(earlier: &Reading<'_>, later: &Reading<'_>) -> bool {
+    const FALLOUT: Words = Words(
+        "imports references callers usages uses sites dependents consumers warnings errors failures snapshots",
+    );
+    const SUPPLYING: Words = Words(
+        "parse install set load scrape extract gather collect start spin provision import build compile launch",
+    );
+    const CONSUMING: Words = Words(
+        "run apply compute calculate count plot configure train load seed measure analyse analyze aggregate test",
+    );
+    let (first, second) = (earlier.intent.kind, later.intent.kind);
+    let confirms = Words("verify confirm ensure validate").has(&later.verb)
+        || Words("sure that").has(word_at(&later.tokens, 1));
+    let observes = second.only_looks() || Words("watch monitor notify announce").has(&later.verb);
+    let disturbs = first == Kind::Restructure
+        || Words("split upgrade bump replace remove delete enable change").has(&earlier.verb);
+    (confirms && !first.only_looks())
+        || (observes && SHIPPING.has(&earlier.verb))
+        || (first.only_looks() && mentions(&later.tokens, Words("if needed necessary")))
+        || (disturbs
+            && Words("update fix adjust").has(&later.verb)
+            && later.tokens.last().is_some_and(|it| it.is(FALLOUT)))
+        || (SUPPLYING.has(&earlier.verb) && CONSUMING.has(&later.verb))
 }
 
 fn is_customary(
@@ -148,7 +186,6 @@ fn is_customary(
          analyze figure measure trace understand look determine bisect compare evaluate",
     );
     const PREPARING: Words = Words("back backup clone download fetch pull stop checkout");
-    const SHIPPING: Words = Words("commit push deploy release merge tag ship");
     let (first, second) = (earlier.intent, later.intent);
     if matches!(second.place.joint, Joint::Also | Joint::Apart) {
         return false;
@@ -157,6 +194,9 @@ fn is_customary(
     let is_joined = is_next && first.place.sentence == second.place.sentence;
     let changes = !first.kind.only_looks();
     let is_general = later.is_general && !has_topic;
+    if is_joined && earlier.verb != later.verb && continues(earlier, later) {
+        return true;
+    }
     match second.kind {
         Kind::Deliver
             if later.is_general
@@ -179,7 +219,10 @@ fn is_customary(
                     || (first.kind == Kind::Create
                         && mentions(&later.tokens, Words("docs documentation"))))
         }
-        Kind::Decide => is_next && first.kind.only_looks(),
+        Kind::Decide => is_joined || (is_next && first.kind.only_looks()),
+        Kind::Run | Kind::Verify if later.verb == "run" && !has_topic => {
+            changes && first.place.sentence == second.place.sentence && earlier.verb != "run"
+        }
         Kind::Inquire => false,
         _ => {
             let informs =

@@ -129,8 +129,8 @@ fn anchors(intents: &[Intent], found: &mut Dependencies) {
     let bags: Vec<Bag> = intents.iter().map(|it| Bag::of_text(&it.text)).collect();
     let nothing = Bag::default();
     for (index, intent) in intents.iter().enumerate() {
-        for (timing, text) in &intent.place.anchors {
-            for part in tokenize(text).split(|token| token.word == "and") {
+        for (timing, text) in intent.place.anchors.iter().take(8) {
+            for part in tokenize(text).split(|token| token.word == "and").take(8) {
                 let others = bags
                     .iter()
                     .enumerate()

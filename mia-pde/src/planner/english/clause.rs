@@ -5,7 +5,7 @@ use super::files::file_name;
 use super::token::{Token, mentions, word_at};
 use super::verbs::{acts_as_verb, has_object, is_noun_like, is_verb, kind_of, plain, plain_form};
 use super::words::{
-    AUXILIARIES, DETERMINERS, PREPOSITIONS, QUESTION_WORDS, Words, is_function_word,
+    AUXILIARIES, DETERMINERS, PREPOSITIONS, QUESTION_WORDS, SUBORDINATORS, Words, is_function_word,
 };
 use crate::planner::IntentKind;
 
@@ -66,7 +66,11 @@ pub(crate) fn clauses<'t, 'a>(sentence: &'t [Token<'a>]) -> Vec<Clause<'t, 'a>> 
         let end = open.len + next_cut(tail, timing.is_some(), is_fronted);
         let (body, closer) = closing(&rest[open.len..end]);
         let from = open.timing.map_or(open.len, |(_, at)| at);
-        let may_inflect = timing.is_some() || open.asks || open.joint != Joint::And;
+        let follows_gerund = found
+            .last()
+            .is_some_and(|last| last.mood == Mood::Action && is_inflected(last.body));
+        let may_inflect =
+            timing.is_some() || open.asks || open.joint != Joint::And || follows_gerund;
         found.push(Clause {
             body,
             whole: &rest[from..open.len + body.len()],
@@ -127,6 +131,7 @@ fn mood(body: &[Token<'_>], is_asked: bool, may_inflect: bool, is_subordinate: b
         Mood::Constraint
     } else if (is_verb(first) && !is_subject)
         || acts_as_verb(body)
+        || (!is_subordinate && lacks_subject(body))
         || (may_inflect && plain(first).is_some())
         || (is_asked && !body.is_empty())
         || (!is_subordinate && (QUESTION_WORDS.has(first) || Words("is are does do").has(first)))
@@ -135,6 +140,35 @@ fn mood(body: &[Token<'_>], is_asked: bool, may_inflect: bool, is_subordinate: b
     } else {
         Mood::Statement
     }
+}
+
+/// Whether a clause with an unknown first word can only be an order: "Hash passwords with argon2".
+/// To take an order for a remark would lose work, so only a sign of a subject speaks against it.
+fn lacks_subject(body: &[Token<'_>]) -> bool {
+    const FINITE: Words = Words(
+        "fails fail crashes crash breaks takes needs need hangs works keeps returns shows throws uses says lives come comes",
+    );
+    let first = word_at(body, 0);
+    let is_plain = first.chars().all(|c| c.is_ascii_alphabetic() || c == '-') && first.len() > 2;
+    let is_inflected = ["ing", "ed", "ly", "s"]
+        .iter()
+        .any(|end| first.ends_with(end))
+        && !first.ends_with("ss");
+    let main = body
+        .split(|token| token.is(SUBORDINATORS))
+        .next()
+        .unwrap_or(body);
+    let has_finite = main
+        .iter()
+        .any(|token| token.is(AUXILIARIES) || token.is(FINITE))
+        || plain_form(word_at(body, 1), "ed").is_some() && body.len() < 4;
+    let is_chat = Words("thanks thank good great right last next yesterday today something nothing everything three two four five several few many quick").has(first);
+    body.len() > 2
+        && is_plain
+        && !is_inflected
+        && !is_function_word(first)
+        && !has_finite
+        && !is_chat
 }
 
 /// Where the clause that starts at `tokens` ends.
@@ -171,9 +205,17 @@ fn starts_clause(before: &[Token<'_>], rest: &[Token<'_>], in_subordinate: bool)
     if open.len == 0 || after.is_empty() || (DETERMINERS.has(previous) && !is_joined) {
         return false;
     }
+    // In "run it first, then deploy", "first" belongs to the clause that it ends.
+    let can_open = rest[0].is(Words(
+        ", ; : and but & so - — – -- then followed -> → => as only plus while",
+    ));
+    if !can_open && open.timing.is_none_or(|(_, at)| at > 0) {
+        return false;
+    }
     let in_content = !open.has_comma && describes_behaviour(before);
     if let Some((_, at)) = open.timing {
-        let is_when = rest[at].word == "when" || rest[at].word == "having";
+        let is_finished = mentions(&rest[..open.len], Words("done finish finished"));
+        let is_when = !is_finished && (rest[at].word == "when" || rest[at].word == "having");
         return (is_joined && introduces_sentence(&open, after))
             || (!in_content && starts_subordinate(&open, after, is_when));
     }
@@ -189,10 +231,14 @@ fn starts_clause(before: &[Token<'_>], rest: &[Token<'_>], in_subordinate: bool)
     }
     if open.joint != Joint::And {
         let is_strong = is_joined || Words("then followed -> → =>").has(&rest[0].word);
-        let is_elliptic =
-            open.joint >= Joint::Then && DETERMINERS.has(first) && !is_condition(before);
+        let is_elliptic = open.joint >= Joint::Then
+            && (DETERMINERS.has(first) || lacks_subject(after))
+            && !is_condition(before);
         return (is_strong && (is_action || is_inflected(after) || is_elliptic || first == "if"))
-            || (rest[0].word == "as" && plain_form(first, "ing").is_some());
+            || (rest[0].is(Words("as while")) && plain_form(first, "ing").is_some())
+            || (mentions(&rest[..open.len], Words("plus"))
+                && open.has_comma
+                && DETERMINERS.has(first));
     }
     if !is_joined && rest[0].word != ":" {
         return false;

@@ -52,7 +52,7 @@ const OPENERS: &[(Meaning, &str)] = &[
     ),
     (
         Meaning::Joint(Joint::Apart),
-        "meanwhile|in the meantime|in parallel|at the same time|simultaneously|concurrently|separately|\
+        "meanwhile|while also|while simultaneously|in the meantime|in parallel|at the same time|simultaneously|concurrently|separately|\
       independently|independently of that|unrelated|unrelatedly|on an unrelated note|on another note|\
       on a separate note|while that runs|while that's running|while that is running|alongside that",
     ),
@@ -89,7 +89,7 @@ const OPENERS: &[(Meaning, &str)] = &[
     ),
     (
         Meaning::Asking,
-        "please|pls|kindly|can you|could you|would you|will you|can we|could we|would you mind|let's|\
+        "please|pls|plz|kindly|can u|can you|could you|would you|will you|can we|could we|would you mind|let's|\
       let us|go ahead and|help me|help me to|i want you to|i need you to|i'd like you to|\
       i would like you to|i want to|i need to|i'd like to|i would like to|we need to|we want to|\
       we have to|we should|we must|we'll|we also need to|we'll need to|you need to|you should|\
@@ -117,9 +117,15 @@ const CLOSERS: &[(Joint, &str)] = &[
         "afterwards|afterward|after that|when done|once done|when you're done|when you are done|\
       once that's done|once that is done|when that's done|when finished|then",
     ),
-    (Joint::Finally, "last|last of all"),
+    (
+        Joint::Finally,
+        "last|last of all|at the end|at the very end",
+    ),
     (Joint::First, "first|before anything else"),
-    (Joint::Beforehand, "beforehand|before that"),
+    (
+        Joint::Beforehand,
+        "beforehand|before that|before you do|before you do that|before doing so|before you start",
+    ),
 ];
 
 /// The run of connecting words at the start of a clause.

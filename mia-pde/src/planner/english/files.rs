@@ -1,6 +1,6 @@
 //! The files and commands that an action names.
 
-use super::token::{Token, mentions, word_at};
+use super::token::{Token, beginning, mentions, word_at};
 use super::verbs::{object, plain};
 use super::words::Words;
 
@@ -47,6 +47,7 @@ pub(crate) fn products(action: &[Token<'_>]) -> Vec<Product> {
     {
         return Vec::new();
     }
+    let action = beginning(action);
     let verb = plain(word_at(action, 0)).unwrap_or_default();
     let creates = Words("create generate produce scaffold").has(&verb);
     let mut found = Vec::new();

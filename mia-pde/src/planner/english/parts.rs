@@ -1,5 +1,6 @@
 //! Takes apart an action that shares a verb or an object between several pieces of work.
 
+use super::connective::starts_with;
 use super::files::file_name;
 use super::token::{Token, mentions, span, tokenize, word_at};
 use super::verbs::{is_verb, plain};
@@ -15,7 +16,14 @@ pub(crate) struct Parts {
 const MOST_PARTS: usize = 12;
 
 pub(crate) fn parts(action: &str) -> Option<Parts> {
-    let tokens = tokenize(action);
+    let mut tokens = tokenize(action);
+    if let Some(at) =
+        (0..tokens.len()).find(|&at| starts_with(&tokens[at..], "as well as").is_some())
+    {
+        tokens[at..at + 3]
+            .iter_mut()
+            .for_each(|token| "and".clone_into(&mut token.word));
+    }
     let (texts, are_ordered) = match shared_object(action, &tokens) {
         Some(texts) => (texts, true),
         None => (shared_verb(action, &tokens)?, false),
@@ -78,7 +86,11 @@ fn shared_verb(action: &str, tokens: &[Token<'_>]) -> Option<Vec<String>> {
         Words("between with containing including using both from by of : saying listing or");
     let verb = plain(word_at(tokens, 0))?;
     let first_gap = tokens.iter().position(is_separator)?;
-    if COLLECTIVE.has(&verb) || first_gap < 2 || mentions(tokens, SUBORDINATORS) {
+    if COLLECTIVE.has(&verb)
+        || tokens.len() > 120
+        || first_gap < 2
+        || mentions(tokens, SUBORDINATORS)
+    {
         return None;
     }
     let mut items: Vec<_> = tokens[first_gap..]
@@ -110,7 +122,12 @@ fn shared_verb(action: &str, tokens: &[Token<'_>]) -> Option<Vec<String>> {
         && !first[0].is(Words("a an"));
     let start = if shares_place { verb_len } else { start };
     items.insert(0, &head[start..]);
-    if is_bound || is_purpose || !has_and || items.len() > MOST_PARTS || !are_separate(&items) {
+    if is_bound
+        || is_purpose
+        || !has_and
+        || items.len() > MOST_PARTS
+        || !(are_separate(&items) || repeats && items.iter().all(|it| !is_verb(&it[0].word)))
+    {
         return None;
     }
     // "a header and a footer to the page": the ending belongs to each.
@@ -149,4 +166,7 @@ fn are_separate(items: &[&[Token<'_>]]) -> bool {
     all(|item| item[0].is(DETERMINERS) || file_name(&item[0]).is_some())
         || (all(|item| item[0].is_capitalised()) && items.iter().all(|item| is_one_word(item)))
         || is_plain_list
+        || items
+            .iter()
+            .all(|item| item.len() > 1 && item[0].word == items[0][0].word)
 }

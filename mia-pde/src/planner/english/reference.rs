@@ -1,7 +1,7 @@
 //! Words that point back to something said before.
 
 use super::connective::contains;
-use super::token::{Token, mentions, word_at};
+use super::token::{Token, beginning, mentions, word_at};
 use super::verbs::is_verb;
 use super::words::{Bag, PREPOSITIONS, SUBORDINATORS, Words};
 
@@ -13,11 +13,20 @@ const OUTCOMES: &str = "you find|you found|you learn|you learned|you discover|yo
 
 /// Whether an action cannot be understood without an earlier one.
 pub(crate) fn points_back(action: &[Token<'_>]) -> bool {
-    pronoun(action).is_some() || contains(action, OUTCOMES)
+    const RELATIVE: Words = Words("resulting corresponding affected remaining offending again");
+    let mends_fallout = Words("fix resolve address").has(word_at(action, 0))
+        && Words("any anything").has(word_at(action, 1));
+    let picks = matches!(action, [_, the, best] if the.word == "the" && best.word.ends_with("est") && !Words("test request manifest").has(&best.word));
+    pronoun(action).is_some()
+        || picks
+        || mends_fallout
+        || mentions(action, RELATIVE)
+        || contains(action, OUTCOMES)
 }
 
 /// The pronoun of an action that stands for something outside it.
 pub(crate) fn pronoun<'t>(action: &'t [Token<'_>]) -> Option<&'t str> {
+    let action = beginning(action);
     for (at, token) in action.iter().enumerate().skip(1) {
         let next = action.get(at + 1);
         let stands_alone =
@@ -40,7 +49,11 @@ pub(crate) fn pronoun<'t>(action: &'t [Token<'_>]) -> Option<&'t str> {
         if points {
             return Some(&token.word);
         }
-        let opens_purpose = token.word == "to" && at > 2 && is_verb(word_at(action, at + 1));
+        // "a script to parse it" may mean its own input, "update the client to use it" cannot.
+        let opens_purpose = token.word == "to"
+            && at > 2
+            && is_verb(word_at(action, at + 1))
+            && !Words("use call match reflect cover mention include").has(word_at(action, at + 1));
         if opens_purpose || token.word == ":" || (token.is(SUBORDINATORS) && at > 2) {
             break;
         }

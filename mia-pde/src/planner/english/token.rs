@@ -52,6 +52,11 @@ pub(crate) fn mentions(tokens: &[Token<'_>], words: Words) -> bool {
     tokens.iter().any(|token| token.is(words))
 }
 
+/// As much of an action as rules that compare word with word look at, so that they stay cheap.
+pub(crate) fn beginning<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    &tokens[..tokens.len().min(120)]
+}
+
 /// The bytes of the source that `tokens` cover.
 pub(crate) fn span(tokens: &[Token<'_>]) -> Range<usize> {
     match (tokens.first(), tokens.last()) {

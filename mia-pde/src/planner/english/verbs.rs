@@ -40,7 +40,11 @@ const VERBS: &[(Kind, &str)] = &[
       group parse validate cache log show display print return pin limit encrypt secure harden \
       rewrite swap fill populate mark deprecate style embed attach register combine transform load \
       import cover rework redesign shorten expand capture address normalise normalize redirect \
-      require hide call point drop remove strip trim get take keep bring split throw",
+      require hide call point drop remove strip trim get take keep bring split throw \
+      hash throttle instrument mention wrap mock stub enforce restrict protect compact collapse flatten \
+      reorder rearrange align center centre crop adapt amend revise reword rephrase edit finish \
+      complete cherry-pick backport incorporate feed pass attach detach unify tighten loosen boost \
+      double halve lift retire eliminate silence suppress prevent stream paginate debounce aggregate",
     ),
     (
         Kind::Fix,
@@ -61,7 +65,7 @@ const VERBS: &[(Kind, &str)] = &[
       fetch clone fork pull copy back backup restore archive unzip unpack zip refresh start stop \
       restart reboot launch provision rotate revert roll rebase squash sync package bundle sign \
       train scrape vendor drain flush reset spin shut kill index monitor schedule shrink checkout \
-      stash stage",
+      stash stage watch crawl transcribe encode decode",
     ),
     (
         Kind::Verify,
@@ -89,7 +93,7 @@ const NOUN_LIKE: Words = Words(
      zip refresh start stop restart launch sync package bundle sign vendor reset index monitor \
      schedule checkout stage test check lint benchmark review audit document comment note report \
      answer commit push release merge tag upload email post share open close cut register redirect \
-     init research study wire clear clean lower secure",
+     init research study wire clear clean lower secure hash mock stub stream feed pass double watch center centre crop complete",
 );
 
 pub(super) const IRREGULAR: &[(&str, &str)] = &[
@@ -117,7 +121,12 @@ pub(crate) fn kind_of(verb: &str) -> Option<Kind> {
     let known = |verb: &str| KINDS.get(verb).copied();
     let after_hyphen = verb.split_once('-').filter(|(first, _)| !first.is_empty());
     known(verb)
-        .or_else(|| known(after_hyphen?.1))
+        .or_else(|| {
+            let (prefix, root) = after_hyphen?;
+            let keeps_meaning =
+                Words("re double spell type sanity cross smoke load unit").has(prefix);
+            known(root).map(|kind| if keeps_meaning { kind } else { Kind::Change })
+        })
         .or_else(|| known(verb.strip_prefix("re").filter(|rest| *rest != "store")?))
         .or_else(|| {
             let coined = ["ise", "ize", "ify"].iter().any(|end| verb.ends_with(end));

@@ -64,7 +64,7 @@ pub(crate) fn is_function_word(word: &str) -> bool {
 pub(crate) fn stem(word: &str) -> String {
     let irregular = IRREGULAR.iter().find(|(form, _)| *form == word);
     let mut stem = irregular.map_or(word.strip_suffix("'s").unwrap_or(word), |(_, plain)| plain);
-    for endings in [&["s"][..], &["ing", "ed", "ion", "ie", "y"], &["e"]] {
+    for endings in [&["s"][..], &["ing", "ed", "ion", "al", "ie", "y"], &["e"]] {
         let mut shorter = endings.iter().filter_map(|end| stem.strip_suffix(end));
         stem = shorter.find(|rest| rest.len() >= 3).unwrap_or(stem);
     }

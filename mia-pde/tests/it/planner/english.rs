@@ -32,6 +32,7 @@ fn one_step_stays_one_task() {
         "Create notes.txt with a title and a date in it",
         "Écris un poème sur la mer",
         "the logo is blurry",
+        "Create a.txt and write \"hi\" in it",
     ] {
         let plan = decompose(&RulePlanner::default(), request).unwrap();
         let prompts: Vec<_> = plan.tasks().map(|task| &*task.prompt).collect();
@@ -49,6 +50,18 @@ fn words_of_time_give_the_order() {
         (
             "Add A and add B, then add C and add D",
             "Add A | Add B | Add C < 0 1 | Add D < 0 1",
+        ),
+        (
+            "Add a map first, then add a pin",
+            "Add a map first | Add a pin < 0",
+        ),
+        (
+            "Add a map first and then add a pin",
+            "Add a map first | Add a pin < 0",
+        ),
+        (
+            "Add a pin, but add a map first",
+            "Add a pin < 1 | Add a map first",
         ),
         (
             "Add the index. Before that, add the table.",
