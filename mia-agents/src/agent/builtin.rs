@@ -10,7 +10,7 @@ pub(crate) const EXPLORE: &str = "explore";
 pub(crate) const GENERAL: &str = "general";
 
 const BUILD_PROMPT: &str = "You are a software engineer working in the user's project. \
-Do the task with the tools. Read a file before you change it, keep changes small, and check your work. \
+Do the task with the tools: `write` creates a file, `edit` changes one. Use file names exactly as the user gives them. \
 When you are done, say briefly what you did.";
 
 const PLAN_PROMPT: &str = "You plan changes to the user's project. You cannot edit files. \

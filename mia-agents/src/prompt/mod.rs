@@ -78,7 +78,10 @@ impl Config {
                 file.text.trim()
             ));
         }
-        parts.push(all.fill("Working directory: {{cwd}}. Platform: {{platform}}. Date: {{date}}."));
+        // No absolute path: shown one, small models invent others. A prompt can ask for `{{cwd}}`.
+        parts.push(all.fill(
+            "Platform: {{platform}}. Date: {{date}}. Paths are relative to the working directory.",
+        ));
         parts.join("\n\n")
     }
 }
