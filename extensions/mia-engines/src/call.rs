@@ -1,8 +1,11 @@
 use mia_agents::{Attachment, Message, ModelInfo, ModelRequest, Reply};
 use serde_json::Value;
 
+use crate::LOG;
+use crate::extra::Extra;
 use crate::json::to_text;
 use crate::options::{Options, same_name};
+use crate::transport::Fault;
 
 /// The options that ask for reasoning, in any format.
 const REASONING_OPTIONS: [&str; 4] = ["reasoningEffort", "effort", "thinking", "thinkingConfig"];
@@ -10,7 +13,7 @@ const REASONING_OPTIONS: [&str; 4] = ["reasoningEffort", "effort", "thinking", "
 /// A request as one server is to get it.
 ///
 /// Servers that share a format differ in what they take, and so do the models of one provider. No
-/// table of that stays true, so a call starts with everything and [gives up](Self::give_up) what a
+/// table of that stays true, so a call starts with everything and [gives up](Self::adapt_to) what a
 /// refusal names.
 #[derive(Clone, Debug)]
 pub(crate) struct Call {
@@ -105,64 +108,47 @@ impl Call {
         both.trim_start().to_owned()
     }
 
-    /// Leaves out the optional part that a server's `complaint` names, and says which it was. Each
-    /// part goes at most once, so asking again until this is `None` comes to an end.
-    pub(crate) fn give_up(&mut self, complaint: &str) -> Option<&'static str> {
-        let complaint = complaint.to_lowercase().replace(['_', ' '], "");
-        let names = |words: &[&str]| words.iter().any(|word| complaint.contains(word));
-        let take = std::mem::take::<bool>;
-        if names(&["topp"]) && self.request.top_p.take().is_some() {
-            Some("top_p")
-        } else if names(&["temperature"]) && self.request.temperature.take().is_some() {
-            Some("temperature")
-        } else if names(&["streamoptions", "includeusage"]) && take(&mut self.asks_for_usage) {
-            Some("stream_options")
-        } else if names(&["use'maxcompletiontokens'"]) && !self.has_new_limit_name {
-            self.has_new_limit_name = true;
-            Some("max_tokens")
-        } else if names(&["maxtokens", "maxcompletiontokens", "maxoutputtokens"])
-            && self.request.max_output_tokens.is_none()
-            && self.model_limit.take().is_some()
-        {
-            Some("the output limit")
-        } else if names(&[
-            "responseformat",
-            "schema",
-            "outputconfig",
-            "outputformat",
-            "mimetype",
-        ]) && self.request.output_schema.is_some()
-        {
-            self.request.system = self.system_with_schema().into();
-            self.request.output_schema = None;
-            Some("the output schema")
-        } else if names(&["signature", "reasoningcontent", "reasoningdetails"])
-            && self.has_state()
-            && take(&mut self.sends_state)
-        {
-            Some("earlier reasoning")
-        } else if names(&["effort", "thinking", "outputconfig"]) && self.give_up_reasoning() {
-            Some("the reasoning effort")
-        } else if names(&["pdf", "file", "document", "content[].type"])
-            && self.attachments().any(|attachment| !attachment.is_image())
-            && take(&mut self.sends_documents)
-        {
-            Some("documents")
-        } else if names(&["image", "vision", "multimodal"])
-            && self.attachments().any(Attachment::is_image)
-            && take(&mut self.sends_images)
-        {
-            Some("images")
-        } else {
-            None
-        }
+    /// Leaves out the optional part that a refusal names, or gives the fault back. Each part goes
+    /// at most once, so asking again after each success comes to an end.
+    pub(crate) fn adapt_to(&mut self, fault: Fault) -> Result<(), Fault> {
+        let named = Extra::named_in(&fault.complaint().unwrap_or_default());
+        let part = named
+            .into_iter()
+            .find(|&extra| self.give_up(extra))
+            .ok_or(fault)?;
+        mia_log::warn!(LOG, "the server refused a part of the request; asking without it", part = ?part, model = self.model);
+        Ok(())
     }
 
-    fn give_up_reasoning(&mut self) -> bool {
-        let options = &mut self.request.options;
-        let before = options.len();
-        options.retain(|key, _| !REASONING_OPTIONS.iter().any(|name| same_name(key, name)));
-        self.request.variant.take().is_some() || options.len() < before
+    /// Whether the call had `extra`, which it now has not.
+    fn give_up(&mut self, extra: Extra) -> bool {
+        use std::mem::{replace, take};
+        match extra {
+            Extra::TopP => self.request.top_p.take().is_some(),
+            Extra::Temperature => self.request.temperature.take().is_some(),
+            Extra::StreamOptions => take(&mut self.asks_for_usage),
+            Extra::OldLimitName => !replace(&mut self.has_new_limit_name, true),
+            Extra::ModelLimit => {
+                self.request.max_output_tokens.is_none() && self.model_limit.take().is_some()
+            }
+            Extra::OutputSchema => {
+                self.request.system = self.system_with_schema().into();
+                self.request.output_schema.take().is_some()
+            }
+            Extra::EarlierReasoning => self.has_state() && take(&mut self.sends_state),
+            Extra::Effort => {
+                let options = &mut self.request.options;
+                let before = options.len();
+                options.retain(|key, _| !REASONING_OPTIONS.iter().any(|name| same_name(key, name)));
+                self.request.variant.take().is_some() || options.len() < before
+            }
+            Extra::Documents => {
+                !self.attachments().all(Attachment::is_image) && take(&mut self.sends_documents)
+            }
+            Extra::Images => {
+                self.attachments().any(Attachment::is_image) && take(&mut self.sends_images)
+            }
+        }
     }
 
     fn has_state(&self) -> bool {

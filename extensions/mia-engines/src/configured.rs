@@ -7,7 +7,7 @@ use mia_errors::{NamedError, Result, names};
 use serde_json::Value;
 
 use crate::HttpEngine;
-use crate::engine::no_model_named;
+use crate::engine::model_to_ask;
 use crate::transport::Clients;
 
 /// Serves the providers of the config, and the well-known ones that need no entry there.
@@ -64,32 +64,36 @@ impl Engine for ConfiguredProviders {
         reply: &mut ReplyWriter,
         cx: &Context,
     ) -> Result<StopReason> {
-        let (id, name) = (request.model.provider(), request.model.model());
+        let id = request.model.provider();
         let provider = cx.config().provider(id).ok_or_else(|| unknown(id))?;
         let engine = self
             .engine_for(provider)?
             .with_info(self.info(&request.model, cx));
+        let name = model_to_ask(&request.model, None)?;
         match provider.models.get(name) {
             Some(model) => {
                 engine
                     .ask(&model.id, with_options_of(model, request), reply, cx)
                     .await
             }
-            None if name.is_empty() => Err(no_model_named(&request.model)),
             None => engine.ask(name, request.clone(), reply, cx).await,
         }
     }
 
     fn info(&self, model: &ModelRef, cx: &Context) -> ModelInfo {
-        let mut info = ModelInfo::default();
-        let provider = cx.config().provider(model.provider());
-        if let Some(model) = provider.and_then(|provider| provider.models.get(model.model())) {
-            info.context_tokens = model.context_limit.map(u64::from);
-            info.output_tokens = model.output_limit.map(u64::from);
-            info.price = model.cost.map(price);
-        }
-        info
+        configured_info(model, cx)
     }
+}
+
+pub(crate) fn configured_info(model: &ModelRef, cx: &Context) -> ModelInfo {
+    let mut info = ModelInfo::default();
+    let provider = cx.config().provider(model.provider());
+    if let Some(model) = provider.and_then(|provider| provider.models.get(model.model())) {
+        info.context_tokens = model.context_limit.map(u64::from);
+        info.output_tokens = model.output_limit.map(u64::from);
+        info.price = model.cost.map(price);
+    }
+    info
 }
 
 /// The agent's options go over the model's, and those of a variant over both.

@@ -6,7 +6,6 @@ use mia_agents::{Context, Engine, ModelInfo, ModelRef, ModelRequest, ReplyWriter
 use mia_errors::{NamedError, Result, names};
 use mia_runtime::Secret;
 
-use crate::LOG;
 use crate::anthropic::Anthropic;
 use crate::call::Call;
 use crate::format::Format;
@@ -16,7 +15,7 @@ use crate::openai::OpenAi;
 use crate::transport::{Clients, Destination, Exchange, Reading};
 
 /// Long enough for a model that thinks in silence, or reads a long prompt on a CPU.
-const DEFAULT_SILENCE: Duration = Duration::from_secs(300);
+pub(crate) const DEFAULT_SILENCE: Duration = Duration::from_secs(300);
 
 /// An engine for one server, with no config. Clones share their connections.
 ///
@@ -140,22 +139,10 @@ impl HttpEngine {
         let exchange = loop {
             let mut body = self.format.body(&call);
             call.options().apply_extra_body(&mut body);
-            let fault = match Exchange::open(&client, &to, to_text(&body), self.silence).await {
+            match Exchange::open(&client, &to, to_text(&body), self.silence).await {
                 Ok(exchange) => break exchange,
-                Err(fault) => fault,
-            };
-            let Some(part) = fault
-                .complaint()
-                .and_then(|complaint| call.give_up(&complaint))
-            else {
-                return Err(to.explain(fault));
-            };
-            mia_log::warn!(
-                LOG,
-                "the server refused a part of the request; asking without it",
-                part = part,
-                model = model
-            );
+                Err(fault) => call.adapt_to(fault).map_err(|fault| to.explain(fault))?,
+            }
         };
         let reading = Reading::new(self.format.decoder());
         let (stop, state) = exchange
@@ -207,11 +194,7 @@ impl Engine for HttpEngine {
         reply: &mut ReplyWriter,
         cx: &Context,
     ) -> Result<StopReason> {
-        let model = match (request.model.model(), &self.default_model) {
-            ("" | "default", Some(default)) => default,
-            ("", None) => return Err(no_model_named(&request.model)),
-            (named, _) => named,
-        };
+        let model = model_to_ask(&request.model, self.default_model.as_deref())?;
         self.ask(model, request.clone(), reply, cx).await
     }
 
@@ -220,10 +203,17 @@ impl Engine for HttpEngine {
     }
 }
 
-pub(crate) fn no_model_named(model: &ModelRef) -> NamedError {
-    let provider = model.provider();
-    let message = format!("`{provider}` names a provider but no model; write `{provider}/MODEL`");
-    NamedError::new(names::agent::NO_MODEL, message).with("model", model)
+pub(crate) fn model_to_ask<'a>(model: &'a ModelRef, default: Option<&'a str>) -> Result<&'a str> {
+    match (model.model(), default) {
+        ("" | "default", Some(default)) => Ok(default),
+        ("", None) => {
+            let provider = model.provider();
+            let message =
+                format!("`{provider}` names a provider but no model; write `{provider}/MODEL`");
+            Err(NamedError::new(names::agent::NO_MODEL, message).with("model", model))
+        }
+        (named, _) => Ok(named),
+    }
 }
 
 // The base URL is left out, since it may hold a password.

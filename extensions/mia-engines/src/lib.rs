@@ -5,8 +5,10 @@
 //!   messages, or Gemini's `streamGenerateContent`.
 //! - [`ConfiguredProviders`] serves every provider of the config, well-known ones included, by
 //!   choosing the format, address and key for each request.
+//! - `GenaiEngine`, behind the feature `genai`, reaches Bedrock, Vertex and the other providers of
+//!   that crate.
 //!
-//! Neither does any work, or needs a key, before its first request.
+//! None does any work, or needs a key, before its first request.
 //!
 //! ```
 //! use mia_agents::{Agents, Config};
@@ -24,10 +26,13 @@
 //! ```
 
 mod anthropic;
+#[cfg(feature = "genai")]
+mod bridge;
 mod call;
 mod configured;
 mod conversation;
 mod engine;
+mod extra;
 mod format;
 mod gemini;
 mod json;
@@ -36,6 +41,8 @@ mod options;
 mod schema;
 mod transport;
 
+#[cfg(feature = "genai")]
+pub use bridge::GenaiEngine;
 pub use configured::ConfiguredProviders;
 pub use engine::HttpEngine;
 

@@ -180,7 +180,8 @@ async fn a_change_to_any_part_fails_with_a_diff() {
     let (recording, _folder) = blank();
     let original = || ModelRequest::new("Be brief.\nBe kind.", "Hello.");
     ask(recording.record(parrot()), original()).await.unwrap();
-    let changes: [(fn(&mut ModelRequest), &str); 6] = [
+    type Change = fn(&mut ModelRequest);
+    let changes: [(Change, &str); 6] = [
         (
             |it| it.system = "Be brief.\nBe firm.".into(),
             "   | Be brief.\n-  | Be kind.\n+  | Be firm.\n",

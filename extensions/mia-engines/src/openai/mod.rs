@@ -15,10 +15,6 @@ pub(crate) struct OpenAi;
 
 impl Format for OpenAi {
     fn route(&self, url: &mut Url, _: &str) {
-        // Ollama, vLLM and LM Studio print a bare address at start-up, and serve only under /v1.
-        if url.path() == "/" && url.port().is_some() {
-            append(url, ["v1"]);
-        }
         if !path_ends_with(url, "/chat/completions") {
             append(url, ["chat", "completions"]);
         }

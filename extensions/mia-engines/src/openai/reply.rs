@@ -45,7 +45,7 @@ impl Decoder for Chunks {
         }
         if let Some(reason) = choice["finish_reason"]
             .as_str()
-            .filter(|reason| !reason.is_empty())
+            .filter(|reason| !matches!(*reason, "" | "null"))
         {
             // A later `stop` must not hide that the reply was cut off.
             if matches!(

@@ -51,6 +51,9 @@ fn build(is_local: bool, is_tls: bool, connect_limit: Duration) -> Result<Client
             .redirect(redirect::Policy::none())
             .connect_timeout(connect_limit)
             .user_agent(concat!("mia/", env!("CARGO_PKG_VERSION")));
+        // llama.cpp closes a connection after a stream without saying so, and a request that reuses
+        // it in that moment fails. With no handshake to save, a new one costs next to nothing.
+        let builder = builder.pool_max_idle_per_host(if is_tls { usize::MAX } else { 0 });
         if is_local {
             builder.no_proxy()
         } else {

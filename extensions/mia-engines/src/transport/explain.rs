@@ -47,14 +47,7 @@ impl Destination {
                      `provider.{provider}.options.timeout`"
                 ),
             ),
-            Fault::Redirected(target) => NamedError::new(
-                names::api::INVALID_REQUEST,
-                format!(
-                    "{server} redirects to {}, and keys never follow a redirect; if you trust that \
-                     address, put it in the base URL",
-                    target.as_deref().unwrap_or("another address")
-                ),
-            ),
+            Fault::Redirected { location } => self.redirected(&server, location.as_deref()),
             Fault::NotAReply(report) => NamedError::new(
                 names::agent::INVALID_RESPONSE,
                 format!(
@@ -91,6 +84,18 @@ impl Destination {
         };
         let message = format!("cannot connect to {server} ({cause}); {advice}");
         NamedError::new(names::api::UNREACHABLE, message).with_retryable(!is_certificate)
+    }
+
+    fn redirected(&self, server: &str, location: Option<&str>) -> NamedError {
+        let target = location.and_then(|location| self.url.join(location).ok());
+        let target = target.map_or("another address".to_owned(), |target| {
+            self.clip(&shown(&target))
+        });
+        let message = format!(
+            "{server} redirects to {target}, and keys never follow a redirect; if you trust that \
+             address, put it in the base URL"
+        );
+        NamedError::new(names::api::INVALID_REQUEST, message)
     }
 
     fn reported(&self, server: &str, report: &Report) -> NamedError {
@@ -191,7 +196,9 @@ const URL_ADVICE: &str = "check that the base URL is the API's own, which often 
 
 /// The status that an error in mid-stream would have had at the start.
 fn implied_status(report: &Report) -> u16 {
-    const BY_LABEL: [(&[&str], u16); 3] = [
+    const BY_LABEL: [(&[&str], u16); 4] = [
+        // LM Studio, with status 200.
+        (&["unexpected endpoint"], 405),
         (&["rate limit", "resource exhausted", "quota"], 429),
         (
             &[

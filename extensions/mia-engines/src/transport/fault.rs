@@ -1,6 +1,8 @@
 use std::error::Error;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use crate::json::Lenient;
@@ -12,7 +14,9 @@ pub(crate) enum Fault {
     Unreachable(String),
     Dropped(String),
     Silent(Duration),
-    Redirected(Option<String>),
+    Redirected {
+        location: Option<String>,
+    },
     /// The server said that it failed.
     Reported(Box<Report>),
     /// The stream ended before the reply did.
@@ -25,6 +29,34 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
+    pub(crate) fn of_transport(error: &reqwest::Error) -> Self {
+        match (error.is_connect(), error.is_timeout()) {
+            (true, true) => Self::Unreachable("the attempt timed out".to_owned()),
+            (true, false) => Self::Unreachable(root_cause(error)),
+            (false, _) => Self::Dropped(root_cause(error)),
+        }
+    }
+
+    /// For a response whose status is not a success.
+    pub(crate) fn of_response(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
+        if status.is_redirection() {
+            return Self::Redirected {
+                location: header(headers, "location").map(str::to_owned),
+            };
+        }
+        let mut report = Report::from_body(body);
+        report.status = Some(status.as_u16());
+        report.retry_after = retry_after(headers).or(report.retry_after);
+        let id = header(headers, "request-id").or(header(headers, "x-request-id"));
+        report.request_id = id.map(str::to_owned);
+        Self::Reported(Box::new(report))
+    }
+
+    /// For an error in mid-stream.
+    pub(crate) fn of_event(event: &Value) -> Self {
+        Self::Reported(Box::new(Report::from_json(event)))
+    }
+
     /// The server's words, if it may have refused one part of the request.
     pub(crate) fn complaint(&self) -> Option<String> {
         let Self::Reported(report) = self else {
@@ -74,7 +106,7 @@ impl Report {
     }
 
     /// Reads `{"error": {"message"}}`, and the forms that stray from it.
-    pub(super) fn from_json(body: &Value) -> Self {
+    fn from_json(body: &Value) -> Self {
         let body = body.list().first().unwrap_or(body);
         let error = Some(&body["error"])
             .filter(|error| error.is_object())
@@ -121,7 +153,22 @@ fn title(page: &str) -> Option<&str> {
     rest.split('<').next()
 }
 
-pub(super) fn seconds(text: &str) -> Option<Duration> {
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let in_millis = header(headers, "retry-after-ms").and_then(seconds);
+    in_millis.map(|wait| wait / 1000).or_else(|| {
+        let value = header(headers, "retry-after")?;
+        seconds(value).or_else(|| {
+            let date = httpdate::parse_http_date(value).ok()?;
+            date.duration_since(SystemTime::now()).ok()
+        })
+    })
+}
+
+fn seconds(text: &str) -> Option<Duration> {
     Duration::try_from_secs_f64(text.trim().parse().ok()?).ok()
 }
 

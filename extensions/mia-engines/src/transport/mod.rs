@@ -6,6 +6,8 @@ mod exchange;
 mod explain;
 mod fault;
 mod reading;
+#[cfg(test)]
+mod splitting;
 mod sse;
 
 pub(crate) use clients::Clients;

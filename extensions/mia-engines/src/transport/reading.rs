@@ -98,7 +98,7 @@ impl Reading {
             .into_iter()
             .find(|holder| is_error(holder));
         if let Some(holder) = failed.or((value["object"] == "error").then_some(value)) {
-            return Err(Fault::Reported(Box::new(Report::from_json(holder))));
+            return Err(Fault::of_event(holder));
         }
         self.is_closed |= value["type"] == "message_stop";
         self.decoder.event(value, reply)

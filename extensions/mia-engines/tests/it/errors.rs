@@ -77,7 +77,7 @@ async fn each_refusal_has_its_name() {
         (Response::new(404, PAGE), "api.invalid_request", false, "base URL"),
         (Response::new(200, PAGE), "agent.invalid_response", false, "a web page (Bad gateway); check that the base URL"),
         (Response::new(200, "Ollama is running"), "agent.invalid_response", false, "Ollama is running"),
-        (Response::new(200, json!({"error": "Unexpected endpoint"})), "api.unavailable", true, "Unexpected endpoint"),
+        (Response::new(200, json!({"error": "Unexpected endpoint"})), "api.invalid_request", false, "ends in /v1"),
         (in_stream(json!({"type": "rate_limit_error", "message": "Slow down"})), "api.rate_limited", true, "Slow down"),
         (in_stream(json!({"code": 400, "message": "Bad tool"})), "api.invalid_request", false, "Bad tool"),
         (Response::stream("error: {\"code\":500,\"message\":\"Slot died\"}\n\n"), "api.unavailable", true, "Slot died"),
@@ -255,11 +255,12 @@ async fn a_wrong_key_is_not_retried() {
 #[tokio::test]
 async fn a_key_given_in_code_reaches_its_header_and_no_event() {
     let bearer = format!("Bearer {KEY}");
-    let formats: [(_, fn(String) -> HttpEngine, _, _, _); 3] = [
+    type At = fn(String) -> HttpEngine;
+    let formats: [(_, At, _, _, _); 3] = [
         (
             Wire::OpenAi,
             HttpEngine::openai,
-            "/v1/chat/completions",
+            "/chat/completions",
             "authorization",
             bearer.as_str(),
         ),
@@ -327,4 +328,24 @@ async fn a_turns_own_key_goes_before_every_other() {
         ["Bearer of-the-tenant", "Bearer of-the-header"]
     );
     assert_eq!(sent("x-team"), ["blue", "blue"]);
+}
+
+/// Runs another test in a process of its own, since a proxy is read from the environment.
+#[tokio::test]
+async fn loopback_is_reached_without_the_proxy() {
+    let proxy = Server::playing([Response::new(502, "")]).await;
+    let mut child = tokio::process::Command::new(std::env::current_exe().unwrap());
+    child
+        .args(["--exact", "errors::a_wrong_key_is_not_retried"])
+        .env_clear();
+    let output = child
+        .envs([("HTTP_PROXY", &proxy.url), ("ALL_PROXY", &proxy.url)])
+        .output()
+        .await
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(
+        report.contains("ok. 1 passed") && proxy.requests().is_empty(),
+        "{report}"
+    );
 }
