@@ -27,6 +27,9 @@ pub(super) enum Before {
 
 /// A call that gives one file a new text.
 pub(super) trait Rewrite: Send + 'static {
+    /// Whether the call needs `read` too, and so was allowed or approved to see the file.
+    const READS: bool;
+
     fn path(&self) -> &str;
 
     fn new_text(&self, place: &Place, before: &Before, style: Style) -> Result<String>;
@@ -60,13 +63,16 @@ struct Change {
     before: Before,
     style: Style,
     after: String,
+    /// A diff is stored, so it leaves out what the agent may not read.
+    shows_before: bool,
 }
 
 impl Change {
-    fn prepare(rewrite: &impl Rewrite, place: Place, cx: &Context) -> Result<Self> {
+    fn prepare<R: Rewrite>(rewrite: &R, place: Place, cx: &Context) -> Result<Self> {
         let (before, style) = load(&place, cx)?;
         let after = rewrite.new_text(&place, &before, style)?;
         let change = Self {
+            shows_before: R::READS || may_read(&place, cx),
             place,
             before,
             style,
@@ -127,12 +133,10 @@ impl Change {
             Before::Missing => "/dev/null",
             _ => &name,
         };
-        // A diff is stored, so it leaves out what the agent may not read.
-        let reading = cx.decide(&mia_policy::read(self.place.path.to_string_lossy()));
-        let before = if reading.action() == Action::Deny {
-            ""
-        } else {
+        let before = if self.shows_before {
             self.text_before()
+        } else {
+            ""
         };
         let secrets = cx.agents().log().secrets();
         let (before, after) = (secrets.redact(before), secrets.redact(&self.after));
@@ -145,6 +149,15 @@ impl Change {
             MAX_DIFF_BYTES,
         )
     }
+}
+
+fn may_read(place: &Place, cx: &Context) -> bool {
+    let decision = cx.decide(&mia_policy::read(place.path.to_string_lossy()));
+    let mut parts = decision
+        .parts()
+        .iter()
+        .filter(|part| part.permission == "read");
+    parts.all(|part| part.action == Action::Allow)
 }
 
 fn load(place: &Place, cx: &Context) -> Result<(Before, Style)> {

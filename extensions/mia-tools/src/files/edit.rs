@@ -54,6 +54,8 @@ impl Call for Edit {
 }
 
 impl Rewrite for Edit {
+    const READS: bool = true;
+
     fn path(&self) -> &str {
         &self.path
     }

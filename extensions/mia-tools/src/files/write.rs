@@ -44,6 +44,8 @@ impl Call for Write {
 }
 
 impl Rewrite for Write {
+    const READS: bool = false;
+
     fn path(&self) -> &str {
         &self.path
     }

@@ -279,3 +279,17 @@ async fn a_redacted_secret_is_not_written_back() {
     assert!(!format!("{edited:?}").contains("planted"));
     assert_eq!(project.get("f"), "key=sk-planted-0123456789\nport=2\n");
 }
+
+#[tokio::test]
+async fn a_diff_shows_the_old_content_only_if_it_may_be_read() {
+    let project = Project::with(&[(".env", "before\n"), ("open", "before\n")]);
+    let cx = project.context("{}");
+    for (path, is_shown) in [(".env", false), ("open", true)] {
+        let result = call(&cx, "write", json!({"path": path, "content": "after\n"})).await;
+        assert_eq!(
+            result.metadata["diff"].to_string().contains("before"),
+            is_shown,
+            "{path}"
+        );
+    }
+}

@@ -15,6 +15,10 @@ use crate::shell::saved_path;
 const KEY: &str = "sk-planted-0123456789abcdef";
 
 /// Runs the calling test again, alone and with the key in its environment. `true` in that copy.
+#[allow(
+    clippy::print_stdout,
+    reason = "passes on the figures that the copy prints"
+)]
 fn is_alone() -> bool {
     if std::env::var_os("MIA_TEST_ALONE").is_some() {
         return true;
