@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use mia_core::ModelRef;
 
-use crate::commands::{agents, decompose, plan, prompt, run, runs, schema};
+use crate::commands::{agents, decompose, plan, policy, prompt, run, runs, schema};
 
 /// Turns a request into a plan, and has agents carry it out under permission policies.
 #[derive(Debug, Parser)]
@@ -81,6 +81,9 @@ pub(crate) enum Command {
     Prompt(prompt::PromptArgs),
     /// List the agents
     Agents(agents::AgentsArgs),
+    /// Explain, test and prove permission policies
+    #[command(subcommand)]
+    Policy(policy::PolicyCommand),
     /// Print a JSON Schema
     Schema(schema::SchemaArgs),
     /// Print a shell's completion script

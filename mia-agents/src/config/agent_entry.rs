@@ -4,9 +4,9 @@ use mia_errors::{NamedError, Result, names};
 use mia_policy::Action;
 
 use super::document::{has_extension, nearest};
-use super::draft::Patch;
 use super::layer::{Content, Loaded, MarkdownAgent, Origin};
 use super::pass::{Access, Pass, READS_A_FILE, RUNS_A_PROGRAM, Use};
+use super::patch::Patch;
 use super::provider::Providers;
 use super::{Field, keys, rules, tool_lists};
 use crate::agent::{Agent, Mode, ModelRef, TEMPERATURES, TOP_PS};

@@ -6,159 +6,20 @@ use mia_errors::{Issue, NamedError, Result, names};
 use mia_policy::{Rule, Source};
 use serde_json::Value;
 
-use super::Field;
 use super::document::{nearest, same_key};
 use super::layer::Origin;
+use super::patch::{Patch, invalid, located};
 use super::provider::Providers;
 use super::rules::{MAX_RULES, too_many};
 use super::settings::Settings;
 use crate::agent::builtin::{self, BUILD, EXPLORE, PLAN};
-use crate::agent::{Agent, Mode, TEMPERATURES, TOP_PS};
+use crate::agent::{Agent, Mode};
+
+const MAX_AGENTS: usize = 1000;
+const MAX_LIMIT_CASES: usize = 256;
 
 /// OpenCode's own helpers. Entries that tune them must not turn into agents that people see.
 const OPENCODE_HELPERS: [&str; 3] = ["compaction", "summary", "title"];
-
-/// What one layer says about one agent.
-#[derive(Clone)]
-pub(super) struct Patch {
-    pub agent: Agent,
-    pub origin: Origin,
-    pub source: Source,
-    pub sources: Vec<(String, Source)>,
-    pub problems: Vec<NamedError>,
-}
-
-impl Patch {
-    pub(super) fn new(agent: Agent, origin: Origin) -> Self {
-        Self {
-            agent,
-            origin,
-            source: Source::Code,
-            sources: Vec::new(),
-            problems: Vec::new(),
-        }
-    }
-
-    /// An agent made in code, checked as one from a file is.
-    pub(super) fn from_code(
-        agent: Agent,
-        origin: Origin,
-        source: Source,
-        providers: &Providers,
-    ) -> Self {
-        let unknown = agent
-            .models
-            .iter()
-            .find(|it| !origin.opencode && !providers.knows(it.provider()));
-        let out_of = |range: std::ops::RangeInclusive<f64>, value: Option<f64>| {
-            value
-                .filter(|value| !range.contains(value))
-                .map(|value| value.to_string())
-        };
-        let unnamed = agent
-            .rules
-            .iter()
-            .chain(&agent.limits)
-            .find(|it| it.permission.trim().is_empty());
-        let faults = [
-            (
-                "temperature",
-                out_of(TEMPERATURES, agent.temperature),
-                "a number from 0 to 2",
-            ),
-            ("topP", out_of(TOP_PS, agent.top_p), "a number from 0 to 1"),
-            (
-                "steps",
-                (agent.steps == Some(0)).then(|| "0".into()),
-                "1 or more",
-            ),
-            (
-                "model",
-                unknown.map(ToString::to_string),
-                "a model of a provider that is known, configured or served by the host",
-            ),
-            (
-                "permission",
-                unnamed.map(ToString::to_string),
-                "a rule that names a permission",
-            ),
-        ];
-        let problems = faults.into_iter().filter_map(|(field, value, expected)| {
-            Some(invalid(&source, field, &value?, expected))
-        });
-        let set = [
-            ("name", agent.name.is_some()),
-            ("description", agent.description.is_some()),
-            ("mode", agent.mode.is_some()),
-            ("prompt", agent.prompt.is_some()),
-            ("model", !agent.models.is_empty()),
-            ("temperature", agent.temperature.is_some()),
-            ("topP", agent.top_p.is_some()),
-            ("variant", agent.variant.is_some()),
-            ("steps", agent.steps.is_some()),
-            ("hidden", agent.hidden.is_some()),
-            ("disable", agent.disabled.is_some()),
-        ];
-        let set = set
-            .into_iter()
-            .filter(|(_, set)| *set)
-            .map(|(field, _)| field.to_owned());
-        let set = set.chain(agent.options.keys().map(|key| format!("options.{key}")));
-        Self {
-            problems: problems.collect(),
-            sources: set.map(|field| (field, source.clone())).collect(),
-            agent,
-            origin,
-            source,
-        }
-    }
-
-    /// Reads the first of `keys` that is set, and notes its source or its problem.
-    pub(super) fn read<'a, T>(
-        &mut self,
-        entry: &Field<'a>,
-        keys: &[&str],
-        read: impl FnOnce(&Field<'a>) -> Result<T>,
-    ) -> Option<T> {
-        let field = entry.get_any(keys)?;
-        self.sources
-            .push(((*keys.first()?).to_owned(), field.source()));
-        self.keep(read(&field))
-    }
-
-    pub(super) fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|problem| self.problems.push(problem)).ok()
-    }
-
-    pub(super) fn made_primary(mut self) -> Self {
-        self.agent.mode = Some(Mode::Primary);
-        self.sources.push(("mode".into(), self.source.clone()));
-        self
-    }
-}
-
-/// An error for a value that is known by its source alone.
-pub(super) fn invalid(source: &Source, field: &str, value: &str, expected: &str) -> NamedError {
-    let message = format!("`{field}` is {value:?}, but should be {expected}");
-    located(
-        NamedError::new(names::config::INVALID_FIELD, message),
-        source,
-    )
-    .with("field", field)
-    .with("value", value)
-    .with("expected", expected)
-}
-
-pub(crate) fn located(error: NamedError, source: &Source) -> NamedError {
-    let Source::File { path, line } = source else {
-        return error;
-    };
-    let message = format!("{source}: {}", error.message());
-    let error = error
-        .with_message(message)
-        .with("file", path.display().to_string());
-    error.with("line", line)
-}
 
 pub(super) fn is_plain_key(key: &str) -> bool {
     let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
@@ -246,16 +107,36 @@ impl Draft {
         self.problems.extend(patch.problems);
     }
 
-    fn finish(&mut self, shared_rules: usize) {
-        let key = self.agent.key();
-        let count = shared_rules + self.agent.rules.len() + self.agent.limits.len();
-        if count > MAX_RULES && self.source != Source::BuiltIn || count > MAX_RULES + 20 {
-            let error = NamedError::new(
-                names::config::INVALID_FIELD,
-                format!("it {}", too_many(count)),
-            );
-            self.problems.push(located(error, &self.source));
+    /// Why the agent's policy would be too large, if it would.
+    fn excess(&self, shared_rules: usize) -> Option<String> {
+        let limits = self
+            .agent
+            .limits
+            .iter()
+            .filter(|it| it.source != Source::BuiltIn);
+        let count = shared_rules + self.agent.rules.len() + limits.count();
+        // A policy weighs each pattern of one layer's limits against each of every other's.
+        let patterns =
+            |layer: &RuleLayer| layer.limits.iter().filter(|it| it.pattern != "*").count();
+        let cases = self.layers.iter().fold(1_usize, |cases, layer| {
+            cases.saturating_mul(patterns(layer) + 1)
+        });
+        match (count > MAX_RULES, cases > MAX_LIMIT_CASES) {
+            (true, _) => Some(format!("it {}", too_many(count))),
+            (_, true) => {
+                Some("its tool lists hold too many patterns: write them under `permission`".into())
+            }
+            _ => None,
         }
+    }
+
+    fn finish(&mut self, shared_rules: usize) {
+        let excess = self
+            .excess(shared_rules)
+            .map(|it| NamedError::new(names::config::INVALID_FIELD, it));
+        self.problems
+            .extend(excess.map(|error| located(error, &self.source)));
+        let key = self.agent.key();
         let Some(first) = self.problems.first().filter(|_| !self.is_disabled()) else {
             return;
         };
@@ -308,18 +189,25 @@ impl Drafts {
         patches: impl IntoIterator<Item = Patch>,
         providers: &Providers,
         shared_rules: usize,
-    ) -> Self {
+    ) -> Result<Self> {
         let built_in =
             builtin::all().map(|it| Patch::from_code(it, Origin::HOST, Source::BuiltIn, providers));
         let mut drafts = BTreeMap::new();
         for patch in built_in.into_iter().chain(patches) {
+            if drafts.len() == MAX_AGENTS && !drafts.contains_key(patch.agent.key()) {
+                let message = "this is one agent more than the limit of 1,000";
+                return Err(located(
+                    NamedError::new(names::config::INVALID_FIELD, message),
+                    &patch.source,
+                ));
+            }
             let draft = drafts.entry(patch.agent.key().to_owned());
             draft.or_insert_with(|| Draft::new(&patch)).apply(patch);
         }
         drafts
             .values_mut()
             .for_each(|draft| draft.finish(shared_rules));
-        Self(drafts)
+        Ok(Self(drafts))
     }
 
     pub(super) fn usable(&self) -> impl Iterator<Item = (&str, &Draft)> {
@@ -389,6 +277,11 @@ impl Drafts {
                 )),
             };
         }
+        self.implicit_default()
+    }
+
+    /// The default agent where no setting names one.
+    pub(super) fn implicit_default(&self) -> Result<&str> {
         // An invalid `build` must not hand the session to some other agent.
         if self
             .0

@@ -5,14 +5,16 @@ use std::path::{Component, Path, PathBuf};
 
 use mia_policy::wildcard_matches;
 
-/// The most folder entries that one glob or walk looks at.
-const MAX_ENTRIES: usize = 50_000;
+/// The most folder entries that one walk, or all of a config's globs, look at.
+pub(super) const MAX_ENTRIES: usize = 200_000;
 const MAX_DEPTH: usize = 32;
 
 /// The files that `pattern` names from `base`, sorted. `**` stands for any number of folders,
 /// and leaves out hidden ones, linked ones and `node_modules`.
-pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
-    let mut budget = MAX_ENTRIES;
+pub(crate) fn glob(base: &Path, pattern: &Path, budget: &mut usize) -> Vec<PathBuf> {
+    if pattern.components().count() > 2 * MAX_DEPTH {
+        return Vec::new();
+    }
     let mut found = vec![base.to_owned()];
     for part in pattern
         .components()
@@ -20,9 +22,9 @@ pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
     {
         let name = part.as_os_str().to_string_lossy();
         if name == "**" {
-            found = with_subfolders(found, &mut budget);
+            found = with_subfolders(found, budget);
         } else if name.contains(['*', '?']) {
-            let entries = found.iter().flat_map(|folder| list(folder, &mut budget));
+            let entries = found.iter().flat_map(|folder| list(folder, budget));
             found = entries
                 .filter(|path| wildcard_matches(&name, &file_name(path)))
                 .collect();
@@ -71,6 +73,9 @@ pub(crate) fn walk(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn list(folder: &Path, budget: &mut usize) -> Vec<PathBuf> {
+    if *budget == 0 {
+        return Vec::new();
+    }
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries.take(*budget).map(|entry| entry.path()).collect();
     *budget -= paths.len();

@@ -55,6 +55,7 @@ pub(super) fn collect(pass: &mut Pass<'_>, layers: &[Loaded]) -> Vec<Instruction
             collector.add(pass, path, true, None);
         }
     }
+    let mut budget = find::MAX_ENTRIES;
     for layer in layers {
         let entries = layer.settings().and_then(|root| root.get("instructions"));
         for (index, entry) in entries.iter().flat_map(Field::items).enumerate() {
@@ -64,7 +65,7 @@ pub(super) fn collect(pass: &mut Pass<'_>, layers: &[Loaded]) -> Vec<Instruction
                     .push(entry.error(names::config::INVALID_FIELD, note));
                 break;
             }
-            for path in matches(pass, &entry) {
+            for path in matches(pass, &entry, &mut budget) {
                 // The user's entry may name a file of the project's, which may be a link.
                 let from_project =
                     layer.origin.from_project || path.starts_with(pass.workspace.root());
@@ -76,7 +77,7 @@ pub(super) fn collect(pass: &mut Pass<'_>, layers: &[Loaded]) -> Vec<Instruction
 }
 
 /// A relative entry is tried from the working directory up to the root, then beside its config.
-fn matches(pass: &mut Pass<'_>, entry: &Field<'_>) -> Vec<PathBuf> {
+fn matches(pass: &mut Pass<'_>, entry: &Field<'_>, budget: &mut usize) -> Vec<PathBuf> {
     let Some(pattern) = pass.or_warn(entry.text()).filter(|it| !it.is_empty()) else {
         return Vec::new();
     };
@@ -92,8 +93,13 @@ fn matches(pass: &mut Pass<'_>, entry: &Field<'_>) -> Vec<PathBuf> {
     let beside = pass.workspace.root().join(entry.folder());
     let beside = Some(&beside).filter(|folder| !pass.places.chain.contains(folder));
     let bases = pass.places.chain.iter().rev().chain(beside);
-    let mut found = bases.map(|base| find::glob(base, &pattern));
-    found.find(|paths| !paths.is_empty()).unwrap_or_default()
+    let mut found = bases.map(|base| find::glob(base, &pattern, budget));
+    let found = found.find(|paths| !paths.is_empty()).unwrap_or_default();
+    if *budget == 0 && pattern.to_string_lossy().contains(['*', '?']) {
+        pass.warnings
+            .push(entry.invalid("narrower: globs look at 200,000 files at most"));
+    }
+    found
 }
 
 impl Collector {

@@ -30,6 +30,7 @@ mod layer;
 mod loader;
 mod mcp;
 mod pass;
+mod patch;
 mod policies;
 mod provider;
 mod provider_model;

@@ -94,7 +94,7 @@ impl<'a> Pass<'a> {
     pub(super) fn hold_at(&mut self, source: &Source, field: &str, what: &str) {
         let message = format!("`{field}` {}", waits_for_trust(what));
         let report = NamedError::new(names::config::HELD_BACK, message).with("field", field);
-        self.held_back.push(super::draft::located(report, source));
+        self.held_back.push(super::patch::located(report, source));
     }
 
     /// Where a path in a config leads from `base`. It may start with `~`.

@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::discover::Place;
 use super::document::{Kind, Node};
-use super::draft::{Drafts, Patch, located};
+use super::draft::Drafts;
 use super::layer::{self, Loaded, Origin};
 use super::pass::{Access, Pass};
+use super::patch::Patch;
 use super::policies::{Policies, Stack};
 use super::provider::Providers;
 use super::settings::{Settings, StoreConfig};
@@ -20,8 +21,6 @@ use super::{
     Config, Document, Field, RosterContext, agent_entry, instructions, keys, mcp, rules, screen,
 };
 use crate::agent::builtin::EXPLORE;
-
-const MAX_AGENTS: usize = 1000;
 
 pub(super) fn resolve(mut pass: Pass<'_>) -> Result<Config> {
     let pass = &mut pass;
@@ -218,14 +217,7 @@ fn stack<'l>(
     providers: &Providers,
 ) -> Result<Stack> {
     let shared = shared_rules(pass, layers)?;
-    let drafts = Drafts::fold(patches, providers, shared.iter().map(Vec::len).sum());
-    if let Some(last) = drafts.0.values().nth(MAX_AGENTS) {
-        let message = "the config has more than 1,000 agents, which is the limit";
-        return Err(located(
-            NamedError::new(names::config::INVALID_FIELD, message),
-            &last.source,
-        ));
-    }
+    let drafts = Drafts::fold(patches, providers, shared.iter().map(Vec::len).sum())?;
     let mut protected = pass.places.user_folders.clone();
     if let StoreConfig::Folder(folder) = &settings.store {
         let inside = folder.strip_prefix(pass.workspace.root()).ok();

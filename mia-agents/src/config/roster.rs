@@ -6,9 +6,9 @@ use std::path::Path;
 use mia_errors::{NamedError, Result};
 use mia_policy::Source;
 
-use super::draft::Patch;
 use super::layer::{Loaded, Origin};
 use super::pass::Pass;
+use super::patch::Patch;
 use super::provider::Providers;
 use super::substitute::substitute;
 use super::{ConfigFolder, Document, Field, Layer, agent_entry};

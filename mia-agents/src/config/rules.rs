@@ -11,6 +11,7 @@ use super::{Document, Field, keys, tool_lists};
 use crate::agent::builtin::QUALIFIERS;
 
 pub(super) const MAX_RULES: usize = 10_000;
+const MAX_NAME_BYTES: usize = 256;
 
 const ACTIONS: [(&str, Action); 3] = [
     ("allow", Action::Allow),
@@ -279,6 +280,10 @@ pub(super) fn named<'n>(permission: &'n str, field: &Field<'_>) -> Result<&'n st
         "" => Err(field.error(
             names::config::INVALID_FIELD,
             "names no permission: write `*` for all",
+        )),
+        name if name.len() > MAX_NAME_BYTES => Err(field.error(
+            names::config::INVALID_FIELD,
+            "has a name past the limit of 256 bytes",
         )),
         // No tool is called `externalDirectory`, so any spelling of these means them.
         name => Ok(QUALIFIERS

@@ -6,8 +6,9 @@ use mia_policy::Source;
 
 use super::Field;
 use super::document::{Kind, Node};
-use super::draft::{Drafts, Patch};
+use super::draft::Drafts;
 use super::pass::{Pass, RUNS_A_PROGRAM};
+use super::patch::Patch;
 use super::provider::Providers;
 use super::settings::{Settings, count, sandbox_mode};
 

@@ -6,7 +6,7 @@ use std::mem;
 use mia_runtime::Secret;
 
 use super::Field;
-use super::document::{Kind, Node};
+use super::document::{Kind, Node, shortened};
 use super::keys::looks_secret;
 use super::pass::{Access, Pass, READS_A_FILE, Use};
 
@@ -61,7 +61,8 @@ impl Filler<'_, '_> {
 
     fn visit_entry(&mut self, key: &mut String, value: &mut Node) {
         let length = self.path.len();
-        self.path.extend([if length == 0 { "" } else { "." }, key]);
+        self.path
+            .extend([if length == 0 { "" } else { "." }, shortened(key)]);
         self.visit(value);
         if has_placeholder(key) {
             match self.fill(key, value) {

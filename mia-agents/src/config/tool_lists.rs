@@ -7,6 +7,8 @@ use super::Field;
 use super::rules::{named, placed};
 use crate::agent::builtin::QUALIFIERS;
 
+const MAX_ENTRIES: usize = 1000;
+
 /// The limits that an agent's `tools` list, `disallowedTools` and `permissionMode` set. They only
 /// restrict: listing `Bash` does not lift a rule that asks about it.
 pub(super) fn limits(entry: &Field<'_>) -> Result<Vec<Rule>> {
@@ -56,6 +58,9 @@ fn listed(list: &Field<'_>, action: Action) -> Result<Vec<Rule>> {
             let permission = permission(named(tool, &item)?);
             let pattern = wildcard(&permission, pattern, action);
             rules.push(placed(Rule::new(permission, pattern, action), &item));
+            if rules.len() > MAX_ENTRIES {
+                return Err(list.invalid("a list of at most 1,000 tools"));
+            }
         }
     }
     Ok(rules)

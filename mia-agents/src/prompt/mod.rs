@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use crate::agent::Agent;
 use crate::config::Config;
 
+/// Past this size nothing more is filled in, so that a template cannot multiply a long value.
+const MAX_BYTES: usize = 16 << 20;
+
 /// For an agent that has no prompt of its own.
 const PLAIN_PROMPT: &str =
     "You are {{agent.name}}, an assistant working in the user's project. {{agent.description}}";
@@ -39,8 +42,8 @@ impl PromptVariables {
                 .strip_suffix("}}")
                 .and_then(|open| open.rsplit_once("{{"));
             match placeholder.and_then(|(before, name)| Some((before, self.0.get(name.trim())?))) {
-                Some((before, value)) => filled.extend([before, value]),
-                None => filled.push_str(piece),
+                Some((before, value)) if filled.len() < MAX_BYTES => filled.extend([before, value]),
+                _ => filled.push_str(piece),
             }
         }
         filled

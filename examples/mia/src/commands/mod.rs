@@ -4,6 +4,7 @@ pub(crate) mod agents;
 pub(crate) mod decompose;
 pub(crate) mod limits;
 pub(crate) mod plan;
+pub(crate) mod policy;
 pub(crate) mod prompt;
 pub(crate) mod run;
 pub(crate) mod runs;
@@ -26,6 +27,7 @@ pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
         Command::Plan(command) => plan::dispatch(command, host).await,
         Command::Prompt(args) => host.supervise(prompt::take_turn(args, host)).await,
         Command::Agents(args) => agents::list(args, host).await,
+        Command::Policy(command) => policy::dispatch(command, host).await,
         Command::Schema(args) => schema::print(&args, host),
         Command::Completions { shell } => schema::completions(shell, host),
     }

@@ -26,7 +26,7 @@ impl<'a> Field<'a> {
 
     pub(crate) fn child(&self, key: &str, node: &'a Node) -> Self {
         let dot = if self.path.is_empty() { "" } else { "." };
-        let path = [&self.path, dot, key].concat();
+        let path = [&self.path, dot, shortened(key)].concat();
         Self { node, path }
     }
 
@@ -248,6 +248,11 @@ impl fmt::Debug for Field<'_> {
         let mut tuple = f.debug_tuple("Field");
         tuple.field(&self.path).field(&self.source()).finish()
     }
+}
+
+/// As much of a key as a path shows. Each value below a key has a copy.
+pub(crate) fn shortened(key: &str) -> &str {
+    &key[..key.floor_char_boundary(200)]
 }
 
 pub(crate) fn same_key(one: &str, other: &str) -> bool {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use mia_errors::{NamedError, Result, names};
 
 pub use field::Field;
-pub(crate) use field::{nearest, same_key};
+pub(crate) use field::{nearest, same_key, shortened};
 pub(crate) use markdown::declared_name;
 pub(crate) use node::{Kind, Node};
 

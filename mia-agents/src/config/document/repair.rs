@@ -1,11 +1,14 @@
 //! Rewrites the slips that people make in YAML, line for line, once strict parsing has failed.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::config::keys;
 
 pub(super) fn repair(text: &str) -> String {
     let mut repaired = String::with_capacity(text.len());
+    let anchors = anchors(text);
     // Lines indented deeper than this are the text of a block or of a quoted value.
     let mut block_indent = None;
     let mut lines = text.split_inclusive('\n').map(split_indent).peekable();
@@ -35,7 +38,7 @@ pub(super) fn repair(text: &str) -> String {
         }
         push(&mut repaired, key, key.starts_with(['*', '@', '!', '%']));
         repaired.push_str(": ");
-        push(&mut repaired, &value, needs_quotes(&value, text));
+        push(&mut repaired, &value, needs_quotes(&value, &anchors));
         repaired.extend(std::iter::repeat_n('\n', line_count));
     }
     repaired
@@ -81,7 +84,7 @@ fn opens_quote(value: &str) -> bool {
         .any(|quote| (value.strip_prefix(*quote)).is_some_and(|rest| !rest.contains(*quote)))
 }
 
-fn needs_quotes(value: &str, document: &str) -> bool {
+fn needs_quotes(value: &str, anchors: &HashSet<&str>) -> bool {
     let uncommented = value.split(" #").next().unwrap_or(value).trim_end();
     let ends_early = |close: char| {
         let closed = |text: &str| text.ends_with([close, ',']);
@@ -91,7 +94,7 @@ fn needs_quotes(value: &str, document: &str) -> bool {
         None | Some('|' | '>' | '#' | '&' | '{') => false,
         Some('[') => ends_early(']'),
         Some(quote @ ('"' | '\'')) => ends_early(quote) || has_bare_quote_inside(value, quote),
-        Some('*') => !is_alias(uncommented, document),
+        Some('*') => !anchors.contains(&uncommented[1..]),
         Some('@' | '`' | '%' | '!') => true,
         Some(_) => uncommented.contains(": ") || uncommented.ends_with(':'),
     }
@@ -105,11 +108,11 @@ fn has_bare_quote_inside(value: &str, quote: char) -> bool {
     inside.is_some_and(|inside| inside.replace(escaped, "").contains(quote))
 }
 
-fn is_alias(value: &str, document: &str) -> bool {
-    // The search is bounded, as it runs for each line.
-    const SEARCHED_BYTES: usize = 16 << 10;
-    let name = &value[1..];
-    let is_name = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
-    let start = &document[..document.floor_char_boundary(SEARCHED_BYTES)];
-    !name.is_empty() && name.chars().all(is_name) && start.contains(&format!("&{name}"))
+/// Every word that follows an `&`, and so may be an anchor's name.
+fn anchors(text: &str) -> HashSet<&str> {
+    let names = text
+        .split('&')
+        .skip(1)
+        .filter_map(|rest| rest.split(char::is_whitespace).next());
+    names.filter(|name| !name.is_empty()).collect()
 }

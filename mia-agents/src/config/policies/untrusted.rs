@@ -8,8 +8,8 @@ use mia_policy::{Policy, Prover, Rule, Source};
 
 use super::Policies;
 use crate::agent::builtin::{built_in, is_new_delegate_of_plan};
-use crate::config::draft::located;
 use crate::config::pass::waits_for_trust;
+use crate::config::patch::located;
 
 /// Keeps a start quick whatever a project holds. Past it, a report says "perhaps".
 const WORK_LIMIT: usize = 200_000;
@@ -19,7 +19,9 @@ impl Policies {
         let (ours, Some(theirs)) = (&self.stack, &self.baseline) else {
             return Ok(Vec::new());
         };
-        let default = theirs.drafts.default_agent(&theirs.settings).ok();
+        // The user may have chosen one of the project's agents, which is not in the baseline.
+        let default = theirs.drafts.default_agent(&theirs.settings);
+        let default = default.or_else(|_| theirs.drafts.implicit_default()).ok();
         let own = theirs.drafts.0.get(key);
         // An agent that the project adds, or puts in charge, stands in for one of the user's.
         let mut stands_for = BTreeSet::from([own.map_or(default, |_| Some(key))]);
@@ -35,7 +37,7 @@ impl Policies {
             .executor(&ours.settings)
             .is_ok_and(|chosen| chosen == key)
         {
-            stands_for.insert(theirs.drafts.executor(&theirs.settings).ok());
+            stands_for.insert(theirs.drafts.executor(&theirs.settings).ok().or(default));
         }
         let mut bounds = stands_for
             .iter()

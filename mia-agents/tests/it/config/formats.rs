@@ -277,6 +277,42 @@ fn input_past_a_limit_is_refused() {
     assert_mentions(only_warning(&config), &["64 MiB"]);
 }
 
+#[test]
+fn a_small_file_cannot_ask_for_endless_work() {
+    let many =
+        |count, item: fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(",");
+    let agents = format!(
+        r#"{{"agent": {{{}}}}}"#,
+        many(1000, |n| format!(r#""a{n}": {{}}"#))
+    );
+    assert_mentions(
+        &Setup::new(&[("opencode.json", &agents)]).failure(),
+        &["limit of 1,000"],
+    );
+
+    let patterns = many(9000, |n| format!(r#""{n}": "ask""#));
+    let long_name = format!(
+        r#"{{"permission": {{"{}": {{{patterns}}}}}}}"#,
+        "a".repeat(1 << 20)
+    );
+    assert_mentions(
+        &Setup::new(&[("opencode.json", &long_name)]).failure(),
+        &["256 bytes"],
+    );
+
+    let setup = Setup::new(&[]);
+    (0..40).for_each(|n| {
+        setup.write(
+            &format!(".opencode/agent/{n}.md"),
+            format!("---\nname: a\ntools: Bash(x{n})\n---"),
+        )
+    });
+    assert_mentions(only_warning(&setup.trusted()), &["too many patterns"]);
+
+    let variables = mia_agents::PromptVariables::new().with("a", "x".repeat(1 << 20));
+    assert!(variables.fill(&"{{a}}".repeat(100_000)).len() < 20 << 20);
+}
+
 fn any_json() -> impl Strategy<Value = Value> {
     let text = "[a-z*:#\"\\\\{}\\[/é -]{0,8}";
     let leaf = prop_oneof![

@@ -181,6 +181,14 @@ fn no_choice_of_agent_gets_round_the_users_rules() {
     assert_held(&config, &["default_agent", "executor"]);
 }
 
+#[test]
+fn the_user_may_choose_one_of_the_projects_agents() {
+    let user = r#"{"default_agent": "a", "executor": "a", "agent": {"build": {"permission": {"edit": "ask"}}}}"#;
+    let config = Setup::new(&[(USER, user), ("mia-code.json", r#"{"agent": {"a": {}}}"#)]).untrusted();
+    assert_eq!(config.default_agent().unwrap().key(), "a");
+    check(&config, &["a bash make => allow", "a edit x => ask"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn nothing_private_is_read_until_the_project_is_trusted() {
