@@ -64,6 +64,7 @@ pub use rules::read_ceiling;
 pub use settings::{SandboxConfig, SandboxMode, StoreConfig};
 
 pub(crate) use instructions::Instruction;
+pub(crate) use rules::as_meant;
 
 use crate::agent::{Agent, ModelRef};
 use document::Node;

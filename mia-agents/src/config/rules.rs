@@ -268,7 +268,7 @@ fn rule(permission: &str, pattern: &str, field: &Field<'_>) -> Result<Rule> {
     ))
 }
 
-pub(crate) fn action(field: &Field<'_>) -> Result<Action> {
+fn action(field: &Field<'_>) -> Result<Action> {
     match field.node.kind {
         Kind::Withheld => Ok(Action::Ask),
         _ => field.one_of(&ACTIONS, AN_ACTION),
@@ -293,6 +293,15 @@ pub(super) fn named<'n>(permission: &'n str, field: &Field<'_>) -> Result<&'n st
     }
 }
 
-pub(super) fn placed(rule: Rule, field: &Field<'_>) -> Rule {
+pub(super) fn placed(mut rule: Rule, field: &Field<'_>) -> Rule {
+    rule.pattern = as_meant(&rule.permission, rule.pattern);
     rule.with_source(field.source())
+}
+
+/// A command copied from a web page may have no-break spaces, and would then never match.
+pub(crate) fn as_meant(permission: &str, pattern: String) -> String {
+    match pattern.contains('\u{a0}') && keys::is_one_of(permission, &["bash", "shell"]) {
+        true => pattern.replace('\u{a0}', " "),
+        false => pattern,
+    }
 }

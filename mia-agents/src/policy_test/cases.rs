@@ -6,7 +6,7 @@ use mia_errors::{Result, names};
 use mia_policy::{Action, Coverage, Request, Source};
 
 use super::{CaseFailure, CaseReport, PolicyTest};
-use crate::config::{Document, Field};
+use crate::config::{Document, Field, as_meant};
 
 const A_CASE: &str = "a case: `permission`, `subject` and `expect`, or `permission` and `never`";
 const KEYS: [&str; 7] = [
@@ -80,6 +80,9 @@ impl PolicyTest {
         }
         let root = document.root();
         let list = root.get("cases").unwrap_or_else(|| root.clone());
+        if list.entries().is_ok_and(|entries| entries.is_empty()) {
+            return Err(list.error(names::config::INVALID_FIELD, "has no cases"));
+        }
         if !list.is_list() {
             return Err(list.invalid("a list of cases"));
         }
@@ -194,7 +197,10 @@ fn claim(entry: &Field<'_>) -> Result<(Request, Expectation)> {
         .trim();
     let subject = subject.map(|subject| subject.text()).transpose()?;
     Ok((
-        Request::new(permission, subject.unwrap_or("*")),
+        Request::new(
+            permission,
+            as_meant(permission, subject.unwrap_or("*").to_owned()),
+        ),
         expectation,
     ))
 }

@@ -36,7 +36,7 @@ impl PolicyTest {
 }
 
 fn widening(agent: Option<&str>, message: String) -> Finding {
-    let mut finding = super::finding(FindingKind::Widening, &message);
+    let mut finding = Finding::new(FindingKind::Widening, message);
     finding.agent = agent.map(str::to_owned);
     finding
 }

@@ -88,7 +88,7 @@ impl PolicyTest {
     pub fn lint(&self) -> Result<Report> {
         let is_slip = |warning: &&NamedError| warning.name() == names::config::SUSPICIOUS_KEY;
         let slips = self.config.warnings().iter().filter(is_slip);
-        let slips = slips.map(|warning| finding(FindingKind::DeadRule, warning.message()));
+        let slips = slips.map(|warning| Finding::new(FindingKind::Config, warning.message()));
         let findings = policy_set(&self.config)?.lint().findings.into_iter();
         let findings = findings.filter(|it| !self.is_said_again_by_an_alias(it));
         Ok(slips.chain(findings).collect())
@@ -117,11 +117,6 @@ impl PolicyTest {
             .filter_map(|it| self.config.policy(it.key()).ok());
         policies.any(|policy| policy.rules().skip_while(|it| *it != rule).any(is_alias))
     }
-}
-
-#[expect(clippy::unwrap_used, reason = "these two fields are a whole finding")]
-fn finding(kind: FindingKind, message: &str) -> Finding {
-    serde_json::from_value(serde_json::json!({"kind": kind, "message": message})).unwrap()
 }
 
 fn policy_set(config: &Config) -> Result<PolicySet> {

@@ -132,7 +132,16 @@ impl Reading {
             warnings: Vec::new(),
         };
         let text = unix_lines(text.trim_start_matches('\u{feff}'));
-        let (node, body) = parse(&mut reading, &text)?;
+        let (node, body) = parse(&mut reading, &text).map_err(|error| {
+            match text.trim_start().starts_with("```") {
+                true => reading.failure(
+                    1,
+                    1,
+                    "the text is inside a Markdown code fence: remove the ``` lines",
+                ),
+                false => error,
+            }
+        })?;
         Ok(Document {
             node,
             body: body.trim().to_owned(),

@@ -6,12 +6,15 @@ use serde_json::Value;
 
 use crate::config::keys;
 
-pub(super) fn repair(text: &str) -> String {
+pub(super) fn repair(text: &str, tab_width: usize) -> String {
     let mut repaired = String::with_capacity(text.len());
     let anchors = anchors(text);
     // Lines indented deeper than this are the text of a block or of a quoted value.
     let mut block_indent = None;
-    let mut lines = text.split_inclusive('\n').map(split_indent).peekable();
+    let mut lines = text
+        .split_inclusive('\n')
+        .map(|line| split_indent(line, tab_width))
+        .peekable();
     while let Some((indent, content)) = lines.next() {
         repaired.extend(std::iter::repeat_n(' ', indent));
         if content.trim().is_empty() || block_indent.is_some_and(|outer| indent > outer) {
@@ -44,10 +47,13 @@ pub(super) fn repair(text: &str) -> String {
     repaired
 }
 
-fn split_indent(line: &str) -> (usize, &str) {
+fn split_indent(line: &str, tab_width: usize) -> (usize, &str) {
     let content = line.trim_start_matches([' ', '\t', '\u{a0}']);
     let blanks = line[..line.len() - content.len()].chars();
-    (blanks.map(|c| if c == '\t' { 4 } else { 1 }).sum(), content)
+    (
+        blanks.map(|c| if c == '\t' { tab_width } else { 1 }).sum(),
+        content,
+    )
 }
 
 /// A setting that is indented by mistake must not vanish into the description above it.
@@ -74,7 +80,7 @@ fn split_entry(entry: &str) -> Option<(&str, &str)> {
     };
     let (colon, _) = (entry[key_end..].match_indices(':'))
         .map(|(at, _)| (key_end + at, &entry[key_end + at + 1..]))
-        .find(|(_, rest)| rest.is_empty() || rest.starts_with([' ', '\t']))?;
+        .find(|(_, rest)| rest.is_empty() || rest.starts_with([' ', '\t', '\u{a0}']))?;
     Some((entry[..colon].trim_end(), entry[colon + 1..].trim()))
 }
 

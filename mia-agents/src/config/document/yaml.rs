@@ -11,14 +11,16 @@ const NODE_BYTES: usize = 64;
 
 /// Parses `text`, which starts after line `lines_before` of its file.
 pub(super) fn parse(reading: &mut Reading, text: &str, lines_before: usize) -> Result<Node> {
-    Builder::run(reading, text, lines_before).or_else(|error| {
-        reading.warnings.clear();
-        let repaired = repair(text);
-        if repaired == text {
-            return Err(error);
+    let mut result = Builder::run(reading, text, lines_before);
+    // A tab is most often four columns, but two where it continues a list's item.
+    for tab_width in [4, 2] {
+        if result.is_ok() || tab_width == 2 && !text.contains('\t') {
+            break;
         }
-        Builder::run(reading, &repaired, lines_before)
-    })
+        reading.warnings.clear();
+        result = Builder::run(reading, &repair(text, tab_width), lines_before);
+    }
+    result
 }
 
 struct Builder<'r, 't> {

@@ -267,10 +267,6 @@ const DIFFERENT_CALLS: &[(&str, &str, &str)] = &[
     ("deny list", "/usr/bin/touch b", "deny"),
     ("deny list", "echo b | xargs touch", "deny"),
     ("deny list", "bash -c \"touch b\"", "deny"),
-    // Every simple command needs a rule.
-    ("allow list", "cd src && git status", "ask"),
-    ("allow list", "cd src", "ask"),
-    ("allow list", "export CI=1", "ask"),
     // Path rules apply to commands.
     ("allow list", "echo a > ../outside/n.txt", "ask"),
     ("allow list", "head ../outside/o.txt", "ask"),

@@ -8,7 +8,7 @@ use super::{Setup, USER, assert_mentions, check};
 fn every_spelling_of_a_block_means_the_same() {
     let blocks = [
         r#""permission": {"bash": {"*": "ask", "git *": "allow", "git push *": "deny"}, "edit": "deny"}"#,
-        r#""permissions": {"bash": {"make": "ask", "git push *": "deny"}, "read": true, "edit": false, "doomLoop": "deny"}"#,
+        r#""permissions": {"bash": {"make": "ask", "git\u00a0push *": "deny"}, "read": true, "edit": false, "doomLoop": "deny"}"#,
         r#""Permission": {"Bash": {"*": "ASK", "git *": "Allow", "git push *": "deny"}, "write": "deny"}"#,
         r#""permissions": {"bash": {"allow": ["git *"], "deny": ["git push *"]}, "edit": "deny"}"#,
         r#""permissions": {"deny": ["Edit", "Bash(git push:*)"], "allow": []}, "permission": {"bash": {"make": "ask"}}"#,

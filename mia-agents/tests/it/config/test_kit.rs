@@ -131,6 +131,7 @@ fn each_way_to_write_a_claim_can_pass_and_fail() {
         "permission: edit\n  never: true\n  pattern: src/*",
         "permission: edit\n  subject: src/*\n  expect: never",
         "never: {permission: edit, pattern: src/*}",
+        "permission:\u{a0}bash\n\tnever: git\u{a0}push *",
         "Permission: Edit\n  Subject: a: b\n  Expect: DENY",
     ];
     for claim in claims {
@@ -147,7 +148,9 @@ fn each_way_to_write_a_claim_can_pass_and_fail() {
 #[test]
 fn a_slip_in_a_case_file_is_an_error() {
     let cases = [
-        ("", "a list of cases"),
+        ("", "has no cases"),
+        ("permission: edit", "a list of cases"),
+        ("```yaml\n- a: b\n```", "code fence"),
         ("[]", "has no cases"),
         ("- {permission: edit, subject: a}", "a case"),
         ("- {subject: a, expect: deny}", "a case"),
@@ -196,7 +199,7 @@ fn lint_finds_dead_rules_reach_and_slips() {
     assert_eq!(
         kinds,
         [
-            FindingKind::DeadRule,
+            FindingKind::Config,
             FindingKind::DeadRule,
             FindingKind::Reach
         ]

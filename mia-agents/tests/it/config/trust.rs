@@ -184,7 +184,8 @@ fn no_choice_of_agent_gets_round_the_users_rules() {
 #[test]
 fn the_user_may_choose_one_of_the_projects_agents() {
     let user = r#"{"default_agent": "a", "executor": "a", "agent": {"build": {"permission": {"edit": "ask"}}}}"#;
-    let config = Setup::new(&[(USER, user), ("mia-code.json", r#"{"agent": {"a": {}}}"#)]).untrusted();
+    let config =
+        Setup::new(&[(USER, user), ("mia-code.json", r#"{"agent": {"a": {}}}"#)]).untrusted();
     assert_eq!(config.default_agent().unwrap().key(), "a");
     check(&config, &["a bash make => allow", "a edit x => ask"]);
 }
