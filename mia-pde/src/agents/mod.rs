@@ -158,7 +158,7 @@ impl TaskRunner for AgentRunner {
     }
 
     async fn verify(&self, command: &str, cx: &RunContext) -> Result<()> {
-        self.run_command(command, self.options(cx, None))
+        self.run_command(cx, command, self.options(cx, None))
             .await
             .map(drop)
     }

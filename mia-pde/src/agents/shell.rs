@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::AgentRunner;
 use super::prompt::clipped;
 use crate::file_name::file_name;
-use crate::{TaskContext, TaskOutput};
+use crate::{RunContext, TaskContext, TaskOutput};
 
 const TOOL: &str = "bash";
 /// The variable that names the folder with a file for each dependency's result.
@@ -40,12 +40,21 @@ impl AgentRunner {
         let options = self
             .options(cx.run(), None)
             .with_env(RESULTS, results.path().to_string_lossy());
-        Ok(self.run_command(&cx.task().prompt, options).await?.into())
+        Ok(self
+            .run_command(cx.run(), &cx.task().prompt, options)
+            .await?
+            .into())
     }
 
     /// The command's output. The task has the time limit, so the tool is given none.
-    pub(super) async fn run_command(&self, command: &str, options: TurnOptions) -> Result<String> {
+    pub(super) async fn run_command(
+        &self,
+        run: &RunContext,
+        command: &str,
+        options: TurnOptions,
+    ) -> Result<String> {
         let cx = self.agents.context(&self.executor_key()?, options)?;
+        run.show_command(cx.session_id());
         let result = cx
             .call_tool(
                 TOOL,

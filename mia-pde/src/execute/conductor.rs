@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use mia_errors::{NamedError, Result, ResultExt, names};
+use mia_log::{Log, info};
 use mia_runtime::process::Owner;
 use mia_runtime::{ErrorOccurred, EventSink, StreamId};
 use tokio_util::sync::CancellationToken;
@@ -15,6 +16,8 @@ use super::stopping::{halts_the_run, within_run, without_panic};
 use super::{Executor, RunContext, RunOptions, checks, dispatch};
 use crate::events::{PlanProposed, RunChecked, RunFinished, RunStarted};
 use crate::{Graph, Plan, PlanRequest, RunReport, RunStatus};
+
+static LOG: Log = Log::new("run");
 
 /// What a run goes on from.
 pub(super) enum Origin {
@@ -105,6 +108,7 @@ async fn take_over(cx: &RunContext, origin: Origin) -> Result<()> {
     }
     check_can_begin(ledger, status)?;
     let mut planning = Planning::new(cx, &origin, started.request.as_deref()).await?;
+    info!(LOG, "started", runId = %started.run_id, resumed = started.resumed);
     ledger.record(started);
     match origin {
         Origin::Plan(plan) => ledger.record(PlanProposed { plan, at: now() }),
@@ -117,7 +121,9 @@ async fn take_over(cx: &RunContext, origin: Origin) -> Result<()> {
         .await
         .err();
     let error = error.map(|error| ledger.executor.log.secrets().redact_error(error));
-    ledger.record(finished(ledger, error));
+    let finished = finished(ledger, error);
+    info!(LOG, "finished", runId = %finished.run_id, status = %finished.status);
+    ledger.record(finished);
     Ok(())
 }
 

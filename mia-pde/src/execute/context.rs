@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::ledger::{Ledger, lock, now};
 use super::shift::Shift;
-use crate::events::{RunSpent, TaskAssigned};
+use crate::events::{CommandOpened, RunSpent, TaskAssigned};
 use crate::{Assignment, Budget, Plan, Task, TaskStatus, Wait};
 
 /// How many tasks of earlier stages hand their results to a task that names no dependency.
@@ -92,6 +92,15 @@ impl RunContext {
     /// that error stops the run, and is not taken as failed.
     pub fn check_budget(&self) -> Result<()> {
         self.ledger.check_budget()
+    }
+
+    /// Tells frontends whose command the events of `stream` belong to.
+    pub(crate) fn show_command(&self, stream: &StreamId) {
+        let id_of = |task: usize| Some(self.ledger.report().tasks.get(task)?.id.clone());
+        self.ledger.journal.show(&CommandOpened {
+            task_id: self.task.and_then(id_of),
+            stream_id: stream.clone(),
+        });
     }
 
     /// The host's options for a turn, joined to this run: its events reach the run's feed, its

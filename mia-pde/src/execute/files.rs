@@ -223,8 +223,12 @@ impl Isolated {
             cx.index
         );
         let outputs: Vec<_> = expected_files(cx.task()).map(str::to_owned).collect();
+        let has_work = cx.recorded(|task| {
+            let assigned = task.assignment.as_ref().map(|it| it.attempt);
+            task.produced.is_some() || assigned == Some(task.attempts)
+        });
         let isolated = blocking(move || {
-            let worktree = lock(&repository).worktree(&name, &outputs)?;
+            let worktree = lock(&repository).worktree(&name, &outputs, has_work)?;
             Ok(Self {
                 repository,
                 worktree,

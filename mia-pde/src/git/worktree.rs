@@ -24,7 +24,13 @@ pub(crate) struct Worktree {
 
 impl Repository {
     /// The worktree called `name`: the one that is there, or a copy of the project as it stands.
-    pub(crate) fn worktree(&self, name: &str, outputs: &[String]) -> Result<Worktree> {
+    /// If it `has_work`, a new copy will only do when that work was merged.
+    pub(crate) fn worktree(
+        &self,
+        name: &str,
+        outputs: &[String],
+        has_work: bool,
+    ) -> Result<Worktree> {
         let root = self.private.join("work").join(name);
         let outputs: Vec<_> = outputs
             .iter()
@@ -32,6 +38,13 @@ impl Repository {
             .collect();
         let base = match fs::read_to_string(base_file(&root)) {
             Ok(base) if !base.is_empty() && root.is_dir() => base,
+            _ if has_work && !self.merge_mark(&root).exists() => {
+                let message = format!(
+                    "its worktree, {}, was set aside or deleted before it was merged; resume to redo the task",
+                    root.display()
+                );
+                return Err(NamedError::new(names::task::CONFLICT, message));
+            }
             _ => self.copy_to(&root, &outputs)?,
         };
         let directory = root.join(&self.prefix).components().collect::<PathBuf>();
@@ -95,9 +108,16 @@ impl Repository {
             return Err(set_aside(worktree, attempt, &conflicts));
         }
         self.apply(&edits, &self.root.join(&self.prefix))?;
+        write(&self.merge_mark(&worktree.root), b"")?;
         fs::remove_file(base_file(&worktree.root)).or_named(names::fs::WRITE_FAILED)?;
         let _ = fs::remove_dir_all(&worktree.root);
         Ok(())
+    }
+
+    fn merge_mark(&self, root: &Path) -> PathBuf {
+        self.private
+            .join("merged")
+            .join(root.file_name().unwrap_or_default())
     }
 
     /// Both sides' changes to one text file, or `None` if they clash.

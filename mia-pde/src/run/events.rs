@@ -1,6 +1,6 @@
 //! The events of a run. Read one with `event.get::<TaskFinished>()`.
 //!
-//! Each is stored before anyone sees it. `at` is in milliseconds since the Unix epoch. A run's
+//! Each but one is stored before anyone sees it. `at` is in milliseconds since the Unix epoch. A run's
 //! feed also carries the events of its tasks' sessions, under their own streams.
 
 use std::path::PathBuf;
@@ -113,6 +113,15 @@ events! {
         /// The agent and its session.
         #[serde(flatten)]
         assignment: Assignment,
+    }
+
+    /// A `shell` task's or a check's command is about to be tried. It and the command's own events
+    /// are shown, and not stored.
+    CommandOpened = "command.opened" {
+        /// Its task. None for the run's own checks.
+        task_id: Option<Arc<str>>,
+        /// The stream of its `tool.*` events.
+        stream_id: StreamId,
     }
 
     /// A task's work is done and is not repeated. Its checks come next.

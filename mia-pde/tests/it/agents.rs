@@ -189,7 +189,15 @@ async fn a_shell_result_reaches_its_dependent_whole() {
     let agents = Agents::builder()
         .tool(mia_tools::bash())
         .build(config(folder.path(), json!({})));
-    let (_, report) = watch(Executor::for_agents(agents.unwrap()).execute(plan_of(tasks))).await;
+    let (events, report) =
+        watch(Executor::for_agents(agents.unwrap()).execute(plan_of(tasks))).await;
+    let opened = events
+        .iter()
+        .rev()
+        .find_map(|it| it.get::<mia_pde::events::CommandOpened>())
+        .unwrap();
+    assert_eq!(opened.task_id.as_deref(), Some("use"));
+    assert!(events.iter().any(|it| *it.stream() == opened.stream_id));
     assert_eq!((report.error, report.verified), (None, true));
 }
 

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use mia_errors::names;
+use mia_pde::events::TaskProduced;
 use mia_pde::{Executor, Isolation, RunOptions, RunStatus, Task};
 use tempfile::{TempDir, tempdir};
 
@@ -257,4 +258,35 @@ async fn worktrees_begin_from_uncommitted_work_and_are_merged_back() {
     executor.undo(&report.run_id).await.unwrap();
     project.sh("rm out.log");
     project.assert_state(&before);
+}
+
+#[tokio::test]
+async fn a_resume_finds_the_work_in_its_worktree_or_says_that_it_is_gone() {
+    for is_deleted in [false, true] {
+        let project = Project::after("git init -q");
+        let go = project.0.path().join("go");
+        let wait = format!(
+            "for i in $(seq 600); do test -e {} && break; sleep 0.1; done",
+            go.display()
+        );
+        project.sh(&format!("echo '{wait}' > wait.sh"));
+        let plan = plan_of([commanded("a", &["echo x >> made"]).with_verify("sh wait.sh")]);
+        let executor = project.executor();
+        let mut run = executor.execute_with(plan, in_worktrees());
+        while !run.next().await.unwrap().is::<TaskProduced>() {}
+        run.cancel();
+        let id = run.await.unwrap().run_id;
+        project.sh("touch go; test ! -e made");
+        if is_deleted {
+            fs::remove_dir_all(project.0.path().join(".git/mia/work")).unwrap();
+        }
+        let (_, report) = watch(executor.resume(&id)).await;
+        match is_deleted {
+            true => assert_eq!(
+                report.tasks[0].error.as_ref().unwrap().name(),
+                names::task::CONFLICT
+            ),
+            false => assert_eq!((report.error, project.sh("cat made")), (None, "x\n".into())),
+        }
+    }
 }
