@@ -1,4 +1,10 @@
 //! Planners: from a request in plain words to a [`Plan`].
+//!
+//! - A [`Decomposer`] answers a [`PlanRequest`] with a plan, and says what it assumed in the plan's
+//!   [`PlanNotes`].
+//! - The [`RulePlanner`] works in five layers, from [`Intents`] through [`Dependencies`] and
+//!   directions to a [`Workflow`] and the plan. Its [`Roster`] holds the agents to choose from.
+//! - The [`ModelPlanner`] adds a model's judgement to the first two layers, and shares the rest.
 
 mod checks;
 mod dependencies;

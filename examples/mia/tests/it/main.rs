@@ -4,6 +4,7 @@
 mod durability;
 mod failures;
 mod interruption;
+mod planners;
 mod policy;
 mod prompts;
 mod runs;

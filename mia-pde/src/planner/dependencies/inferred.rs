@@ -23,6 +23,8 @@ struct Reading<'i> {
     intent: &'i Intent,
     tokens: Vec<Token<'i>>,
     verb: String,
+    /// The verb alone, which "the removal" names too.
+    act: Bag,
     words: Bag,
     topic: Bag,
     things: Vec<Bag>,
@@ -40,6 +42,7 @@ impl<'i> Reading<'i> {
             .next()
             .unwrap_or_default();
         Self {
+            act: Bag::of_text(&verb),
             words: Bag::of(&tokens),
             topic: Bag::of(object(&tokens)),
             things: known_things(beginning(&tokens)),
@@ -90,6 +93,13 @@ pub(super) fn add(intents: &[Intent], found: &mut Dependencies) {
 fn antecedents_of(readings: &[Reading<'_>], known: &[Vec<usize>]) -> Vec<usize> {
     let this = &readings[known.len()];
     let lead = tokenize(this.intent.lead.as_deref().unwrap_or_default());
+    // In "the logo is blurry, so fix it", the lead holds the antecedent.
+    if !this.intent.is_conditional()
+        && lead.first().is_some_and(|it| it.word == "the")
+        && mentions(&lead, Words("is are"))
+    {
+        return Vec::new();
+    }
     let lead_points = mentions(
         &lead,
         Words(
@@ -139,7 +149,7 @@ fn speaks_of(earlier: &Reading<'_>, later: &Reading<'_>) -> bool {
         (is_within && (on_topic > 0 || follows_up))
             || (on_topic > 0 && on_topic == earlier.topic.len())
     };
-    let names_the_act = later.things.contains(&Bag::of_text(&earlier.verb));
+    let names_the_act = later.things.contains(&earlier.act);
     names_the_act
         || earlier.verb != later.verb
             && (provides || follows_up)
@@ -165,11 +175,18 @@ fn continues(earlier: &Reading<'_>, later: &Reading<'_>) -> bool {
         || Words("sure that").has(word_at(&later.tokens, 1));
     let observes = second.only_looks() || Words("watch monitor notify announce").has(&later.verb);
     let disturbs = first == Kind::Restructure
-        || Words("split upgrade bump replace remove delete enable change").has(&earlier.verb);
+        || Words("split update upgrade bump replace remove delete enable change")
+            .has(&earlier.verb);
+    let redoes =
+        Words("regenerate rebuild recompile restart redeploy rerun re-run").has(&later.verb);
+    let depicts = Words("chart plot graph visualise visualize").has(&later.verb);
     (confirms && !first.only_looks())
+        || (redoes && disturbs)
+        || depicts
         || (observes && SHIPPING.has(&earlier.verb))
         || (first.only_looks() && mentions(&later.tokens, Words("if needed necessary")))
         || (disturbs
+            && earlier.verb != "update"
             && Words("update fix adjust").has(&later.verb)
             && later.tokens.last().is_some_and(|it| it.is(FALLOUT)))
         || (SUPPLYING.has(&earlier.verb) && CONSUMING.has(&later.verb))
@@ -185,13 +202,16 @@ fn is_customary(
         "investigate find profile reproduce diagnose debug identify locate research read study analyse \
          analyze figure measure trace understand look determine bisect compare evaluate",
     );
-    const PREPARING: Words = Words("back backup clone download fetch pull stop checkout");
+    const PREPARING: Words = Words(
+        "back backup clone download fetch pull stop checkout scaffold bootstrap initialise initialize init",
+    );
     let (first, second) = (earlier.intent, later.intent);
     if matches!(second.place.joint, Joint::Also | Joint::Apart) {
         return false;
     }
     let in_bullets = second.place.list.is_some() && first.place.block != second.place.block;
-    let is_joined = is_next && first.place.sentence == second.place.sentence;
+    let is_joined =
+        is_next && first.place.timing.is_none() && first.place.sentence == second.place.sentence;
     let changes = !first.kind.only_looks();
     let is_general = later.is_general && !has_topic;
     if is_joined && earlier.verb != later.verb && continues(earlier, later) {

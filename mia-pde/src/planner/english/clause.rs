@@ -38,7 +38,7 @@ pub(crate) struct Clause<'t, 'a> {
 /// Words that say a piece of work is over.
 pub(crate) const DONE: Words = Words(
     "done finished finishes complete completed completes ready works work working pass passes passed \
-     passing green succeeds succeed succeeded place merged lands landed exists good sorted over fine",
+     passing green succeeds succeed succeeded place merged lands landed exists good sorted over fine in live",
 );
 
 /// How far the rules look back and ahead within a clause. The limit keeps them linear.
@@ -98,6 +98,11 @@ fn introduces_sentence(open: &Opening, tail: &[Token<'_>]) -> bool {
     (open.has_conjunction || open.has_comma || open.joint != Joint::And) && main_follows
 }
 
+/// "have it reviewed"
+fn is_causative(tokens: &[Token<'_>]) -> bool {
+    word_at(tokens, 0) == "have" && has_object(tokens)
+}
+
 fn is_inflected(tokens: &[Token<'_>]) -> bool {
     let word = word_at(tokens, 0);
     !is_verb(word) && plain(word).is_some()
@@ -131,6 +136,7 @@ fn mood(body: &[Token<'_>], is_asked: bool, may_inflect: bool, is_subordinate: b
         Mood::Constraint
     } else if (is_verb(first) && !is_subject)
         || acts_as_verb(body)
+        || is_causative(body)
         || (!is_subordinate && lacks_subject(body))
         || (may_inflect && plain(first).is_some())
         || (is_asked && !body.is_empty())
@@ -220,7 +226,7 @@ fn starts_clause(before: &[Token<'_>], rest: &[Token<'_>], in_subordinate: bool)
             || (!in_content && starts_subordinate(&open, after, is_when));
     }
     let first = word_at(after, 0);
-    let is_action = is_verb(first) || acts_as_verb(after);
+    let is_action = is_verb(first) || acts_as_verb(after) || is_causative(after);
     if rest[0].word == ";"
         || (is_joined && is_constraint(after) && !Words("no not only always").has(first))
     {
@@ -278,7 +284,8 @@ fn starts_subordinate(open: &Opening, after: &[Token<'_>], is_when: bool) -> boo
                 Some(IntentKind::Deliver | IntentKind::Verify)
             )
     });
-    open.asks || is_work || is_over || is_passive
+    // "before you do" only closes its own clause.
+    (open.asks && word_at(clause, 0) != "do") || is_work || is_over || is_passive
 }
 
 /// Whether the clause has gone on to say what a program or a file should do or hold, so that the

@@ -1,5 +1,8 @@
 //! The words between actions: those that order them, and those that are only polite.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use super::token::{Token, word_at};
 use super::verbs::{acts_as_verb, is_verb};
 use super::words::Words;
@@ -61,7 +64,7 @@ const OPENERS: &[(Meaning, &str)] = &[
         "then|only then|next|next up|afterwards|afterward|after that|after this|after which|later|\
       subsequently|thereafter|followed by|following that|from there|at that point|second|secondly|\
       third|thirdly|fourth|fifth|with that done|with that in place|that done|having done that|\
-      after doing that|after doing so|->|→|=>|otherwise",
+      after doing that|after doing so|based on that|based on this|given that result|->|→|=>|otherwise",
     ),
     (
         Meaning::Joint(Joint::Finally),
@@ -94,13 +97,25 @@ const OPENERS: &[(Meaning, &str)] = &[
       i would like you to|i want to|i need to|i'd like to|i would like to|we need to|we want to|\
       we have to|we should|we must|we'll|we also need to|we'll need to|you need to|you should|\
       you must|you can|you'll need to|need to|remember to|don't forget to|do not forget to|be sure to|\
-      make sure to|make sure you|try to|feel free to|it would be great if you could|your task is to",
+      make sure to|make sure you|try to|feel free to|it would be great if you could|your task is to|\
+      someone should|somebody should|someone needs to|somebody needs to",
     ),
     (
         Meaning::Filler,
-        ",|:|-|—|–|--|just|now|ok|okay|hi|hey|hello|oh|maybe|quickly|carefully|simply|todo",
+        ",|:|-|—|–|--|just|now|ok|okay|hi|hey|hello|oh|maybe|quickly|carefully|simply|either|todo",
     ),
 ];
+
+static OPENERS_BY_FIRST_WORD: LazyLock<HashMap<&str, Vec<(Meaning, &str)>>> = LazyLock::new(|| {
+    let mut index: HashMap<_, Vec<_>> = HashMap::new();
+    for &(meaning, phrases) in OPENERS {
+        for phrase in phrases.split('|') {
+            let first = phrase.split(' ').next().unwrap_or(phrase);
+            index.entry(first).or_default().push((meaning, phrase));
+        }
+    }
+    index
+});
 
 const CLOSERS: &[(Joint, &str)] = &[
     (Joint::And, "please|thanks|thank you|for me|,|.|?|!|;|:|and"),
@@ -172,12 +187,9 @@ pub(crate) fn opening(tokens: &[Token<'_>]) -> Opening {
 }
 
 fn opener(tokens: &[Token<'_>]) -> Option<(Meaning, usize)> {
-    let matches = OPENERS.iter().filter_map(|&(meaning, phrases)| {
-        let lengths = phrases
-            .split('|')
-            .filter_map(|phrase| starts_with(tokens, phrase));
-        Some((meaning, lengths.max()?))
-    });
+    let candidates = OPENERS_BY_FIRST_WORD.get(word_at(tokens, 0))?.iter();
+    let matches =
+        candidates.filter_map(|&(meaning, phrase)| Some((meaning, starts_with(tokens, phrase)?)));
     let (meaning, len) = matches.max_by_key(|&(_, len)| len)?;
     // "after that migration" and "last month" only look like connectives.
     let next = word_at(tokens, len);

@@ -122,7 +122,7 @@ impl Reader<'_> {
             && clause
                 .body
                 .iter()
-                .any(|it| plain_form(&it.word, "ed").is_some() || it.word == "up");
+                .any(|it| plain_form(&it.word, "ed").is_some() || it.is(Words("up run")));
         if is_when && !is_over && !clause.body.is_empty() {
             return Ok(false);
         }
@@ -205,7 +205,9 @@ impl Reader<'_> {
         let is_about_previous =
             previous.is_some() && Words("it they this that each").has(word_at(body, 0));
         let is_wish = contains(body, WISHES)
-            || (clause.joint == Joint::Also && previous.is_some() && mentions(body, AUXILIARIES));
+            || (matches!(clause.joint, Joint::Also | Joint::Apart)
+                && previous.is_some()
+                && mentions(body, AUXILIARIES));
         let is_elliptic = self.is_elliptic(clause);
         let text = self.text(body);
         let mut intent = match previous {
