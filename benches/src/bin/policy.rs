@@ -82,7 +82,7 @@ fn paths(workspace: &Workspace) -> Result<()> {
             requests.next().map(|it| policy.decide(it, workspace))
         });
         println!(
-            "path, {count} rules: {each:.0?} a decision (the first, which compiles: {first:.1?})"
+            "path, {count} rules: {each:.2?} a decision (the first, which compiles: {first:.1?})"
         );
     }
     Ok(())

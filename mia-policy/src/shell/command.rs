@@ -85,13 +85,10 @@ impl Analysis<'_> {
         let mut args = Vec::new();
         let (assignments, first, rest): (&[_], _, &[_]) = match command {
             ast::Command::Simple(it) => {
-                let has_name = it.name.span.start.offset() < it.name.span.end.offset()
-                    && !it.name.parts.is_empty();
-                let is_blank = it
-                    .name
-                    .try_static_text(source.0)
-                    .is_some_and(|name| name.is_empty())
-                    && !it.name.has_quoted_parts();
+                let has_name = it.name.span.start.offset() < it.name.span.end.offset();
+                let is_blank = it.name.parts.iter().all(
+                    |part| matches!(&part.kind, ast::WordPart::Literal(text) if text.is_empty()),
+                );
                 (
                     &it.assignments,
                     (has_name && !is_blank).then_some(&it.name),

@@ -14,6 +14,7 @@ mod folders;
 mod guard;
 mod launchers;
 mod options;
+mod parsing;
 mod programs;
 mod reading;
 mod redirects;
@@ -25,7 +26,7 @@ mod walk;
 mod word;
 mod wrappers;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use folders::Folders;
 pub(crate) use spelling::Command;
@@ -101,7 +102,7 @@ struct Analysis<'a> {
     jumps: Folders,
     variables: Variables,
     /// The bodies of the functions that the line defines.
-    functions: HashMap<String, Vec<String>>,
+    functions: HashMap<String, BTreeSet<String>>,
     /// The paths that the line has changed so far.
     written: HashSet<String>,
     depth: usize,

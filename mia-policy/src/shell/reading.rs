@@ -12,6 +12,15 @@ use super::{Analysis, NOT_PARSED, TOO_DEEP, braces};
 impl Analysis<'_> {
     /// The arguments that a word becomes.
     pub(super) fn word(&mut self, word: &Word, source: Source) -> Vec<Arg> {
+        // The parser can end a word where the shell does not, as after a lone `]`.
+        let after = source.0.get(word.span.end.offset()..).unwrap_or_default();
+        if word.span.start.offset() < word.span.end.offset()
+            && after
+                .trim_start_matches("\\\n")
+                .starts_with(|it| !" \t\n;&|<>()".contains(it))
+        {
+            self.unknown(source.text(word.span).unwrap_or_default(), NOT_PARSED);
+        }
         let mut ranges = Vec::new();
         substitutions(&word.parts, word.span.start.offset(), &mut ranges);
         self.word_text(source.text(word.span), &ranges, true)

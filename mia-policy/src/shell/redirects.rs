@@ -95,6 +95,10 @@ impl Analysis<'_> {
         {
             self.unknown(source.0, super::NOT_PARSED);
         }
+        // The parser cannot tell a character beyond ASCII from another, or from its mask.
+        if document.delimiter.cooked.contains(super::parsing::MASK) && !source.0.is_ascii() {
+            self.unknown(source.0, super::NOT_PARSED);
+        }
         if document.delimiter.quoted {
             return Arg::known(self.or_not_parsed(text));
         }

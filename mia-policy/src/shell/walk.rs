@@ -7,11 +7,14 @@ use shuck_ast::{
     ConditionalUnaryOp, IfCommand, Span, Stmt, StmtSeq, StmtTerminator, Word, WordPart,
     WordPartNode,
 };
-use shuck_parser::parser::{ParseStatus, Parser};
 
 use super::folders::{Flow, Folders};
+use super::parsing::parse;
 use super::redirects::Input;
-use super::{Analysis, NOT_PARSED, TOO_DEEP};
+use super::{Analysis, NOT_PARSED};
+
+/// Starting the parser costs about as much as reading this many bytes.
+const PARSER_SETUP: usize = 24;
 
 /// The script that spans refer to.
 #[derive(Clone, Copy)]
@@ -26,18 +29,18 @@ impl<'a> Source<'a> {
 impl Analysis<'_> {
     /// Analyses a script that runs in this shell. Even one that does not parse may run in part.
     pub(super) fn script(&mut self, script: &str) {
-        if !self.spend(script.len()) {
+        if !self.spend(script.len() + PARSER_SETUP) {
             return;
         }
         self.nested(|this| {
-            let parsed = Parser::new(script).parse();
-            if parsed.status != ParseStatus::Clean || script.contains('\0') {
-                if parsed.is_err() && parsed.strict_error().to_string().contains("too deep") {
-                    this.limit = Some(TOO_DEEP);
-                }
+            let (file, is_whole) = match parse(script) {
+                Ok(parsed) => parsed,
+                Err(limit) => return this.limit = Some(limit),
+            };
+            if !is_whole {
                 this.unknown(script, NOT_PARSED);
             }
-            let flow = this.sequence(&parsed.file.body, Source(script));
+            let flow = this.sequence(&file.body, Source(script));
             this.go_on(flow.either());
         });
     }
@@ -77,11 +80,12 @@ impl Analysis<'_> {
             Command::Compound(compound) => self.nested(|this| this.compound(compound, source)),
             Command::Function(function) => self.nested(|this| {
                 let body = source.text(function.body.span).unwrap_or("(");
-                for name in function.header.static_names() {
+                for (_, span) in function.header.static_name_entries() {
+                    let name = source.text(span).unwrap_or_default();
                     this.functions
                         .entry(name.to_string())
                         .or_default()
-                        .push(body.to_owned());
+                        .insert(body.to_owned());
                 }
                 this.apart(|this| drop(this.statement(&function.body, source, false)));
                 Flow::staying(&this.folders)

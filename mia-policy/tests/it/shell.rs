@@ -28,7 +28,7 @@ fn a_command_is_found_wherever_it_stands() {
         "f() { git push; }", "function f { git push; }", "f() (git push)", "f() { a; } > $(git push)",
         "a $(git push)", "a \"$(git push)\"", "a `git push`", "a \"`git push`\"", "a <(git push)", "a >(git push)",
         "a `b \\`git push\\``", "a `b \\`c \\\\\\`git push\\\\\\`\\``", "a $(b $(git push))", "a $(case a in a) git push;; esac)",
-        "a $( (git push) )", "a $((b); git push)", "a $(# )\ngit push)",
+        "a `b \"c \\\"é \\\"€€€ \\$€€`; git push", "é=1; echo é; git push é", "a $( (git push) )", "a $((b); git push)", "a $(# )\ngit push)",
         "X=$(git push)", "X=$(git push) a", "X=(a $(git push))", "X[$(git push)]=1", "X=([$(git push)]=1)",
         "export X=$(git push)", "local X=`git push`", "declare -a X=($(git push))", "declare -a 'X=($(git push))'", "return $(git push)",
         "a ${X:-$(git push)}", "a ${X/b/$(git push)}", "a ${X#$(git push)}", "a ${X:$(git push)}", "a ${X[$(git push)]}",
@@ -50,7 +50,7 @@ fn text_is_not_a_command() {
         "git pushy", "gitk push", "git log $X", "git commit -m \"$(cat <<'E'\nit's done :) git push\nE\n)\"",
         "command -v git push", "echo $'it\\'s; git push'", "i=0; while ((i < 3)); do i=$((i + 1)); done",
         "echo $(($(date +%s) - 5))", "for i in 1 2; do echo $((i * 2)); done", "[[ $a =~ ^(a|b)$ ]]", "[ -f a ]", "", "# nothing",
-        "bash build.sh", "source .venv/bin/activate", "$HOME/bin/tool", "find $DIR -name '*.rs'", "echo {1..100000}", "X=1",
+        "bash build.sh", "source .venv/bin/activate", "$HOME/bin/tool", "find $DIR -name '*.rs'", "echo {1..100000}", "X=é; echo \"€ $(echo ü)\" ${Y:-é} <<E\n€\nE", "X=1",
     ])]);
 }
 
@@ -113,7 +113,7 @@ const UNKNOWABLE: &[&str] = &[
     "X='-exec git push ;'; find . $X", "timeout $(a) b", "git -C $(a) status", "f() { \"$@\"; }", "alias g=git", "git -c alias.p=push p",
     "hash -p /usr/bin/git g", "X='a[$(git push)]'; echo $((X))", "read X; ((X))", "echo $(($(cat a)))", "X=$(a); echo ${!X}", "echo ${X@P}",
     "declare -i X; X=$(a)", "PS4='$(git push)'; set -x; a", "BASH_ENV=a sh -c b", "env -S 'git\\_push'", "sed 'e git push' a", "echo 'unclosed", "a &&",
-    "a[;#]$(git push)]=b", "a <<E\\\n\n$(git push)\nE", 
+    "a[;#]$(git push)]=b", "sh <<< ]'a; git push'", "a <<E\\\n\n$(git push)\nE", 
 ];
 
 #[test]
@@ -244,12 +244,20 @@ fn input_beyond_the_limits_is_denied() {
     let doubling: String = (0..40)
         .map(|n| format!("f{}() {{ f{n}; f{n}; }}; ", n + 1))
         .collect();
-    for line in ["a".repeat((1 << 20) + 1), doubling] {
+    for line in [
+        "a".repeat((1 << 20) + 1),
+        doubling,
+        format!("a {}", "{".repeat(500_000)),
+    ] {
         assert_eq!(
             open.decide(&bash(line), &pure()).parts()[0].cause,
             Cause::Limit
         );
     }
+    let chain = open.decide(&bash("a && ".repeat(1_100) + "a"), &pure());
+    assert_eq!(chain.parts()[0].cause, Cause::Limit);
+    let many = policy(NO_PUSH).decide(&bash("a;".repeat(60_000) + "git push"), &pure());
+    assert_eq!((many.action(), many.parts().len()), (Deny, 60_001));
     let long = format!("cat <<'E'\n{}E", "some text\n".repeat(100_000));
     assert_eq!(open.decide(&bash(long), &pure()).action(), Allow);
 }
