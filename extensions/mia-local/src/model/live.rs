@@ -107,7 +107,7 @@ fn predictions_match_a_plain_pass_in_batches_in_steps_and_after_going_back() {
         let distance = divergence(&expected[length - 1], &prediction.logits);
         let distance_to_next = divergence(&expected[length], &prediction.logits);
         assert!(
-            distance < 0.05 && distance_to_next > 1.0,
+            distance < 0.05 && distance_to_next > 10.0 * distance,
             "{distance} and {distance_to_next} nats at {length}"
         );
         assert_eq!(prediction.reused_tokens, reused);

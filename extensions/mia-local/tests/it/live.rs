@@ -1,5 +1,6 @@
 //! The 135M model, and the real hub.
 
+use mia_agents::testing::EngineConformance;
 use mia_agents::{ModelRequest, StopReason, ToolSpec};
 use mia_local::{Hub, LocalEngine};
 use serde_json::json;
@@ -51,6 +52,13 @@ async fn it_answers_in_words_in_json_and_with_calls() {
         call.name == "weather" && call.arguments["city"].is_string(),
         "{reply:?}"
     );
+}
+
+#[tokio::test]
+#[ignore = "needs the 135M model"]
+async fn it_keeps_the_contract_of_an_engine() {
+    let kit = EngineConformance::of(LocalEngine::new()).model(host::installed("135M"));
+    kit.check().await.unwrap();
 }
 
 /// Each `HF_*` setting is read from `MIA_TEST_HF_*`.
