@@ -1,4 +1,5 @@
 use mia_agents::TurnOptions;
+use serde_json::{Map, Value};
 
 use crate::{Budget, Isolation, RunSettings};
 
@@ -12,6 +13,7 @@ pub struct RunOptions {
     isolation: Option<Isolation>,
     budget: Budget,
     replans: Option<u32>,
+    metadata: Map<String, Value>,
     pub(super) turn: TurnOptions,
 }
 
@@ -59,6 +61,13 @@ impl RunOptions {
         self
     }
 
+    /// Records a note of the host's own with the run, in [`RunSettings::metadata`]. A resume keeps
+    /// the recorded keys, and overrides those that it gives.
+    pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.metadata.insert(key.into(), value.into());
+        self
+    }
+
     /// Sets what every turn and command of the run gets: the host's typed values, a ceiling,
     /// hooks, keys. None of it is recorded, so a resume needs it again.
     pub fn with_turn_options(mut self, options: TurnOptions) -> Self {
@@ -80,6 +89,7 @@ impl RunOptions {
         settings.fail_fast = self.fail_fast.unwrap_or(settings.fail_fast);
         settings.replans = self.replans.unwrap_or(settings.replans);
         settings.budget = self.budget.or(settings.budget);
+        settings.metadata.extend(self.metadata.clone());
         if recorded.is_none() {
             settings.isolation = self.isolation.unwrap_or_default();
         }

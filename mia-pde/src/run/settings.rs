@@ -4,6 +4,7 @@ use mia_agents::Usage;
 use mia_errors::{NamedError, Result, names};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::Scheduler;
 
@@ -24,6 +25,9 @@ pub struct RunSettings {
     pub budget: Budget,
     /// How many times what remains is planned anew after a failure.
     pub replans: u32,
+    /// The host's own notes. They do not affect the run.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub metadata: Map<String, Value>,
 }
 
 impl Default for RunSettings {
@@ -35,6 +39,7 @@ impl Default for RunSettings {
             isolation: Isolation::default(),
             budget: Budget::default(),
             replans: 0,
+            metadata: Map::new(),
         }
     }
 }
