@@ -102,6 +102,16 @@ fn require_at_end(steps: &mut Vec<Step>, command: String) {
     let id = Ids::beside(steps.iter().map(|it| &it.task)).next(&command);
     let mut task = Task::shell(id, &command).with_description("Final check");
     task.dependencies = last.iter().map(|&it| steps[it].task.id.clone()).collect();
+    // Nothing is handed over before the check, unless checked work itself follows a handover.
+    let is_delivery = |step: &Step| step.kind == IntentKind::Deliver;
+    if !steps
+        .iter()
+        .any(|it| is_delivery(it) && awaited.contains(&it.task.id))
+    {
+        for delivery in steps.iter_mut().filter(|it| is_delivery(it)) {
+            delivery.task.dependencies.push(task.id.clone());
+        }
+    }
     steps.push(Step {
         task,
         direction: Direction::West,

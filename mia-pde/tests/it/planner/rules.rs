@@ -84,10 +84,10 @@ fn a_command_that_must_pass_is_verified() {
             "{request}"
         );
     }
-    let plan = bare_plan("Fix the parser and add a logo. `make check` must pass.");
+    let plan = bare_plan("Fix the parser and add a logo, then deploy. `make check` must pass.");
     assert_eq!(
         shape(&plan),
-        "Fix the parser | Add a logo | Final check < 0 1"
+        "Fix the parser | Add a logo | Final check < 0 1 | Deploy < 0 1 2"
     );
     assert_eq!(
         each(&bare_plan("Run `ls -l`"), |it| (
