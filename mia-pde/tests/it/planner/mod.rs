@@ -69,3 +69,9 @@ mod corpus {
         assert!(super::measure(&std::fs::read_to_string(path).unwrap()).reaches(90));
     }
 }
+
+/// Never tune the rules on these: they would no longer measure anything.
+#[test]
+fn the_rules_plan_unseen_requests() {
+    assert!(measure(include_str!("unseen.jsonl")).reaches(80));
+}
