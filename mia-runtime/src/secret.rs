@@ -12,6 +12,28 @@ const REDACTED: &str = "[redacted]";
 /// Shorter values turn up in ordinary text too often to be taken out of it.
 const MIN_BYTES: usize = 8;
 
+/// What people give a local server that wants a key and checks none, as `is_placeholder` spells it.
+const PLACEHOLDERS: [&str; 18] = [
+    "anything",
+    "dummyapikey",
+    "dummykey",
+    "llamacpp",
+    "llamafile",
+    "lmstudio",
+    "localai",
+    "noapikey",
+    "noapikeyneeded",
+    "noapikeyrequired",
+    "nokey",
+    "nokeyneeded",
+    "nokeyrequired",
+    "notneeded",
+    "notrequired",
+    "notused",
+    "ollama",
+    "placeholder",
+];
+
 /// A key, token or password. It cannot be printed or serialised by accident.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(Arc<str>);
@@ -69,15 +91,19 @@ impl Needle {
 }
 
 impl Secrets {
+    /// What stands where a secret was.
+    pub const MARK: &'static str = REDACTED;
+
     /// An empty set.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Adds a secret, unless it is under 8 bytes long.
+    /// Adds a secret, unless it is under 8 bytes long or a well-known placeholder such as
+    /// `lm-studio` or `not-needed`.
     pub fn add(&self, secret: &Secret) {
         let value = secret.expose().trim();
-        if value.len() < MIN_BYTES {
+        if value.len() < MIN_BYTES || is_placeholder(value) {
             return;
         }
         let mut needles = self.0.write().unwrap_or_else(PoisonError::into_inner);
@@ -181,6 +207,12 @@ impl Secrets {
     fn needles(&self) -> RwLockReadGuard<'_, Vec<Needle>> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn is_placeholder(value: &str) -> bool {
+    let value = value.to_ascii_lowercase();
+    let words = value.strip_prefix("sk-").unwrap_or(&value);
+    PLACEHOLDERS.contains(&words.replace(['-', '_', '.', ' '], "").as_str())
 }
 
 /// `text` as it stands between the quotes of a JSON string.

@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::Secrets;
 use serde_json::Value;
 
 use crate::context::{interrupted_before_start, interrupted_midway};
@@ -47,8 +48,25 @@ async fn run_one(cx: &Context, call: &ToolCall, stop: StopReason) -> Result<Tool
     .await
 }
 
-/// Gives a result to each call that began and never ended, so that none is repeated in silence.
+/// Gives a result to each call that a resumed turn cannot take up: one that began and never ended,
+/// and one whose arguments were stored without a secret, and so are not those that the model sent.
 pub(super) async fn abandon_in_flight(cx: &Context) -> Result<()> {
+    abandon_begun(cx).await?;
+    for call in cx.transcript(|transcript| transcript.waiting_calls()) {
+        if call.arguments.to_string().contains(Secrets::MARK) {
+            let message = format!(
+                "this call did not run: the session was interrupted, and a secret in its arguments was stored as {}; send it again, reading the secret from a variable or a file",
+                Secrets::MARK
+            );
+            let error = NamedError::new(names::tool::INVALID_ARGUMENTS, message);
+            cx.settle(&call, error.into()).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives a result to each call that began and never ended, so that none is repeated in silence.
+async fn abandon_begun(cx: &Context) -> Result<()> {
     for call in cx.transcript(|transcript| transcript.calls_in_flight()) {
         cx.settle(&call, interrupted_midway().into()).await?;
     }
@@ -57,7 +75,7 @@ pub(super) async fn abandon_in_flight(cx: &Context) -> Result<()> {
 
 /// Gives a result to every call that has none, so that any provider accepts the history.
 pub(super) async fn abandon_unfinished(cx: &Context) -> Result<()> {
-    abandon_in_flight(cx).await?;
+    abandon_begun(cx).await?;
     for call in cx.transcript(|transcript| transcript.waiting_calls()) {
         cx.settle(&call, interrupted_before_start().into()).await?;
     }

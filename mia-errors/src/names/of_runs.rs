@@ -13,6 +13,8 @@ catalogue! {
         CORRUPTED = "corrupted", 500, false;
         /// The run was undone, so its finished work is gone and it cannot be resumed.
         UNDONE = "undone", 409, false;
+        /// A command spells out a secret, which is not stored, so a resume cannot run it.
+        REDACTED_COMMAND = "redacted_command", 409, false;
         /// Undo and worktrees need a git repository, and a record of its files.
         NO_SNAPSHOT = "no_snapshot", 400, false;
         /// A git command failed while recording, merging or restoring files.
@@ -29,6 +31,8 @@ catalogue! {
         SKIPPED = "skipped", 500, false;
         /// Its changes clash with changes made meanwhile. They are kept in `worktree`.
         CONFLICT = "conflict", 409, false;
+        /// Ignored `files` that it made in its worktree were not brought back.
+        FILES_DROPPED = "files_dropped", 500, false;
         /// The task's runner panicked.
         PANICKED = "panicked", 500, false;
     }

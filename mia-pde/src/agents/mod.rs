@@ -9,9 +9,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use mia_agents::{Agents, ModelRef, ModelRequest, TurnOptions};
-use mia_errors::Result;
+use mia_errors::{NamedError, Result, names};
 use mia_policy::{Action, Decision, Request, Workspace};
 
+use crate::plan::quoted;
 use crate::{Executor, RunContext, Task, TaskContext, TaskOutput, TaskRunner};
 
 /// A second more than a cancelled tool gets to stop.
@@ -92,14 +93,31 @@ impl AgentRunner {
             .parse()
             .ok()
             .filter(|_| !command.contains(char::is_whitespace))?;
-        let is_registered = self
-            .agents
-            .engine_names()
-            .any(|name| name == model.provider());
         let is_configured = || {
             !model.model().is_empty() && self.agents.config().provider(model.provider()).is_some()
         };
-        (is_registered || is_configured()).then_some(model)
+        (self.is_registered(&model) || is_configured()).then_some(model)
+    }
+
+    fn is_registered(&self, model: &ModelRef) -> bool {
+        self.agents
+            .engine_names()
+            .any(|name| name == model.provider())
+    }
+
+    /// Refuses a list in which no model has an engine of its own or a provider in the config.
+    fn check_served(&self, models: &[ModelRef]) -> Result<()> {
+        let config = self.agents.config();
+        let is_served =
+            |it: &ModelRef| self.is_registered(it) || config.provider(it.provider()).is_some();
+        let Some(model) = models.first().filter(|_| !models.iter().any(is_served)) else {
+            return Ok(());
+        };
+        let message = format!(
+            "the provider {} has no engine and is not in the config (or is switched off, or defined by a project that is not trusted); check its spelling, choose another model, or add it under `provider` in mia-code.json",
+            quoted(model.provider())
+        );
+        Err(NamedError::new(names::agent::NO_MODEL, message).with("model", model))
     }
 
     fn workspace(&self, run: &RunContext) -> Workspace {
@@ -187,8 +205,9 @@ impl TaskRunner for AgentRunner {
             cx.generate(ModelRequest::continuing("", Default::default()))
                 .await?;
         }
+        self.check_served(cx.models())?;
         match run.budget().check_prices(&cx) {
-            Err(error) if error.name() == mia_errors::names::budget::UNKNOWN_PRICE => Err(error),
+            Err(error) if error.name() == names::budget::UNKNOWN_PRICE => Err(error),
             _ => Ok(()),
         }
     }

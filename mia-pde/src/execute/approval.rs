@@ -95,7 +95,8 @@ impl PlannedCommand {
 pub enum Verdict {
     /// Run it.
     Approve,
-    /// Run this plan instead. If it is not valid, the approver is asked again.
+    /// Review this plan instead: the approver is asked again, with its commands, or with the
+    /// problem if it is not valid. A plan equal to the one under review counts as approved.
     Edit(Plan),
     /// Send it back to the planner with this feedback.
     Revise(String),

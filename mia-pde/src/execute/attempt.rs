@@ -85,7 +85,7 @@ async fn attempts_in_worktree(
         .map_err(|error| error.with("step", "worktree"))?;
     let output = attempts(cx, runner, checks).await?;
     isolated
-        .merge(cx.attempt())
+        .merge(cx)
         .await
         .map_err(|error| error.with("step", "merge"))?;
     Ok(output)
@@ -162,7 +162,9 @@ async fn timed(
     }
     cx.run.cancellation.cancel();
     drop(work.await);
-    let message = format!("it passed its time limit of {limit:?}; raise its `timeoutMs`");
+    let message = format!(
+        "it passed its time limit of {limit:?}; a resume tries again with the same limit, and a longer `timeoutMs` takes a new run"
+    );
     Err(NamedError::new(names::task::TIMEOUT, message))
 }
 

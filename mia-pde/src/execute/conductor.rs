@@ -11,10 +11,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::files::Recording;
 use super::ledger::{Ledger, now};
-use super::planning::Planning;
-use super::stopping::{halts_the_run, within_run, without_panic};
-use super::{Executor, RunContext, RunOptions, checks, dispatch};
-use crate::events::{PlanProposed, RunChecked, RunFinished, RunStarted};
+use super::planning::{Planning, record_proposal};
+use super::stopping::{
+    halts_the_run, lacks_approval, unapproved_command, within_run, without_panic,
+};
+use super::{Executor, RunContext, RunOptions, checks, dispatch, redaction};
+use crate::events::{RunChecked, RunFinished, RunStarted};
 use crate::{Graph, Plan, PlanRequest, RunReport, RunStatus};
 
 static LOG: Log = Log::new("run");
@@ -107,12 +109,13 @@ async fn take_over(cx: &RunContext, origin: Origin) -> Result<()> {
         return Ok(());
     }
     check_can_begin(ledger, status)?;
+    redaction::check_record(ledger)?;
     let mut planning = Planning::new(cx, &origin, started.request.as_deref()).await?;
     info!(LOG, "started", runId = %started.run_id, resumed = started.resumed);
     ledger.record(started);
-    match origin {
-        Origin::Plan(plan) => ledger.record(PlanProposed { plan, at: now() }),
-        Origin::Request(_) | Origin::Record => {}
+    redaction::warn_of_checks(ledger);
+    if let Origin::Plan(plan) = origin {
+        record_proposal(ledger, plan);
     }
     ledger.commit().await?;
 
@@ -180,6 +183,9 @@ async fn check_finally(cx: &RunContext) -> Result<()> {
     cx.ledger.record(RunChecked { checks: made });
     outcome.map_err(|cause| match halts_the_run(&cause) {
         true => cause,
+        false if lacks_approval(&cause) => unapproved_command("the final check", &cause)
+            .with("runId", cx.run_id())
+            .with("step", "verify"),
         false => NamedError::new(
             names::run::FAILED,
             format!("the final check failed: {}", cause.message()),

@@ -36,6 +36,8 @@ struct Dispatcher {
     /// Why the run stopped before its end.
     halt: Option<NamedError>,
     failure: Option<NamedError>,
+    /// The first command that found no approval. Any other failure outweighs it.
+    refusal: Option<NamedError>,
 }
 
 /// Carries out the approved plan. The error says why not every task succeeded.
@@ -56,6 +58,7 @@ pub(super) async fn dispatch(
         questions: VecDeque::new(),
         halt: None,
         failure: None,
+        refusal: None,
     };
     let driven = dispatcher.drive(run).await;
     dispatcher.cx.cancellation.cancel();
@@ -201,7 +204,9 @@ impl Dispatcher {
         match (ending.status, &ending.error) {
             (TaskStatus::Succeeded, _) => Outcome::Succeeded,
             (TaskStatus::Failed, Some(cause)) => {
-                if self.failure.is_none() {
+                if let Some(refusal) = self.shift.refusal(&self.cx.ledger, index, cause) {
+                    self.refusal.get_or_insert(refusal);
+                } else if self.failure.is_none() {
                     self.failure = Some(self.shift.attribute(&self.cx.ledger, index, cause));
                 }
                 if self.cx.ledger.settings.fail_fast {
@@ -248,7 +253,11 @@ impl Dispatcher {
             let message = format!("approval is needed{waits}; resume the run and give it");
             NamedError::new(names::plan::NOT_APPROVED, message).with("runId", &report.run_id)
         };
-        Err(self.halt.or(self.failure).unwrap_or_else(unapproved))
+        Err(self
+            .halt
+            .or(self.failure)
+            .or(self.refusal)
+            .unwrap_or_else(unapproved))
     }
 }
 

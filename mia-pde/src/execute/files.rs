@@ -13,7 +13,10 @@ use super::{TaskContext, expected_files};
 use crate::events::{FilesRecorded, RunWarned};
 use crate::file_name::file_name;
 use crate::git::{Pulse, Repository, Snapshot, Worktree};
-use crate::{Isolation, RunReport, UndoReport};
+use crate::plan::quoted;
+use crate::{Isolation, RunReport, Task, UndoReport, Writes};
+
+const MOST_DROPPED_NAMED: usize = 10;
 
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
@@ -222,13 +225,13 @@ impl Isolated {
             file_name(ledger.run_id().as_str()),
             cx.index
         );
-        let outputs: Vec<_> = expected_files(cx.task()).map(str::to_owned).collect();
+        let claims = claims_of(cx.task());
         let has_work = cx.recorded(|task| {
             let assigned = task.assignment.as_ref().map(|it| it.attempt);
             task.produced.is_some() || assigned == Some(task.attempts)
         });
         let isolated = blocking(move || {
-            let worktree = lock(&repository).worktree(&name, &outputs, has_work)?;
+            let worktree = lock(&repository).worktree(&name, &claims, has_work)?;
             Ok(Self {
                 repository,
                 worktree,
@@ -242,7 +245,42 @@ impl Isolated {
         Ok(isolated)
     }
 
-    pub(super) async fn merge(self, attempt: u32) -> Result<()> {
-        blocking(move || lock(&self.repository).merge(&self.worktree, attempt)).await
+    pub(super) async fn merge(self, cx: &TaskContext) -> Result<()> {
+        let attempt = cx.attempt();
+        let dropped =
+            blocking(move || lock(&self.repository).merge(&self.worktree, attempt)).await?;
+        if !dropped.is_empty() {
+            let warning = files_dropped(cx.task(), dropped);
+            cx.run.ledger.record(RunWarned { warning });
+        }
+        Ok(())
     }
+}
+
+/// Patterns for the task's `writes`, and for its expected files, each of which may be a folder.
+fn claims_of(task: &Task) -> Vec<String> {
+    let expected = expected_files(task).flat_map(|path| [path.to_owned(), format!("{path}/*")]);
+    expected
+        .chain(Writes::new(&task.writes).patterns().to_vec())
+        .collect()
+}
+
+fn files_dropped(task: &Task, mut paths: Vec<String>) -> NamedError {
+    let count = paths.len();
+    // The depths of a build folder must not crowd out the rest.
+    paths.sort_by_cached_key(|path| path.matches('/').count());
+    paths.truncate(MOST_DROPPED_NAMED);
+    let mut named: Vec<_> = paths.iter().map(|path| quoted(path)).collect();
+    if count > paths.len() {
+        named.push(format!("and {} more", count - paths.len()));
+    }
+    let message = format!(
+        "task {} made ignored files or nested repositories that were dropped with its worktree: {}. To keep an ignored file, name it in the task's `writes`",
+        quoted(&task.id),
+        named.join(", ")
+    );
+    NamedError::new(names::task::FILES_DROPPED, message)
+        .with("taskId", &task.id)
+        .with("files", paths)
+        .with("count", count)
 }

@@ -13,6 +13,7 @@ mod jobs;
 mod ledger;
 mod options;
 mod planning;
+mod redaction;
 mod runner;
 mod shift;
 mod stopping;

@@ -36,7 +36,7 @@ impl RunOptions {
     }
 
     /// Adds a shell command that must exit 0 at the end. It is no part of the plan, so no model
-    /// can change it.
+    /// can change it. Those given to a resume replace the recorded ones.
     pub fn with_verify(mut self, command: impl Into<String>) -> Self {
         self.verify.push(command.into());
         self
@@ -92,6 +92,9 @@ impl RunOptions {
         settings.metadata.extend(self.metadata.clone());
         if recorded.is_none() {
             settings.isolation = self.isolation.unwrap_or_default();
+        }
+        if !self.verify.is_empty() {
+            settings.verify.clear();
         }
         for command in &self.verify {
             if !settings.verify.contains(command) {

@@ -7,14 +7,16 @@ use std::time::Duration;
 use mia_errors::{NamedError, Result, names};
 
 use super::conductor::Origin;
-use super::ledger::now;
+use super::ledger::{Ledger, now};
 use super::stopping::{cancelled, halts_the_run, within_run};
-use super::{PlanReview, PlannedCommand, RunContext, Verdict, checks, files};
+use super::{PlanReview, PlannedCommand, RunContext, Verdict, checks, files, redaction};
 use crate::events::{PlanApproved, PlanDeclined, PlanProposed, RunWarned};
 use crate::{FailedRun, Graph, Plan, PlanRequest, TaskStatus};
 
 /// An approver that keeps giving verdicts which cannot be followed is not asked for ever.
 const MOST_PROBLEMS: u32 = 8;
+/// Nor is one that changes every plan that it is shown.
+const MOST_EDITS: u32 = 32;
 
 /// A plan that has passed every check which can be made before it runs.
 struct Checked {
@@ -109,18 +111,18 @@ impl Planning {
 
     async fn negotiate(&self, mut proposal: Checked) -> Result<Graph> {
         let ledger = &self.cx.ledger;
-        let (mut problem, mut problems) = (None, 0);
-        loop {
+        let (mut problem, mut problems, mut edits) = (None, 0, 0);
+        while edits < MOST_EDITS {
             ledger.commit().await?;
             let revised = match self.ask(&proposal.plan, problem.take()).await? {
-                Verdict::Approve => break,
-                Verdict::Edit(plan) => match self.offer(plan).await {
-                    Ok(edited) => {
-                        proposal = edited;
-                        break;
-                    }
-                    Err(error) => Err(error),
-                },
+                Verdict::Edit(plan) if plan != *proposal.plan => {
+                    edits += 1;
+                    self.offer(plan).await
+                }
+                Verdict::Approve | Verdict::Edit(_) => {
+                    ledger.record(PlanApproved { at: now() });
+                    return Ok(proposal.graph);
+                }
                 Verdict::Revise(feedback) => {
                     let request = self
                         .request
@@ -154,8 +156,10 @@ impl Planning {
                 Err(error) => (problem, problems) = (Some(error), problems + 1),
             }
         }
-        ledger.record(PlanApproved { at: now() });
-        Ok(proposal.graph)
+        let message = format!(
+            "the plan was edited {MOST_EDITS} times and never approved; resume the run and approve it"
+        );
+        Err(NamedError::new(names::plan::NOT_APPROVED, message).with("runId", ledger.run_id()))
     }
 
     async fn ask(&self, plan: &Arc<Plan>, problem: Option<NamedError>) -> Result<Verdict> {
@@ -184,12 +188,9 @@ impl Planning {
 
     fn commands(&self, plan: &Plan) -> Vec<PlannedCommand> {
         let ledger = &self.cx.ledger;
-        let of_tasks = plan.tasks().flat_map(|task| {
-            let own = task.is_shell().then_some(&task.prompt);
-            own.into_iter()
-                .chain(&task.verify)
-                .map(|command| (Some(&task.id), command))
-        });
+        let of_tasks = plan
+            .tasks()
+            .flat_map(|task| redaction::commands_of(task).map(|command| (Some(&task.id), command)));
         let of_run = ledger.settings.verify.iter().map(|command| (None, command));
         let judged = |(task_id, command): (Option<&String>, &String)| PlannedCommand {
             task_id: task_id.cloned(),
@@ -214,8 +215,7 @@ impl Planning {
 
     async fn offer(&self, plan: Plan) -> Result<Checked> {
         let checked = self.check(Arc::new(plan), |_| false).await?;
-        let plan = checked.plan.clone();
-        self.cx.ledger.record(PlanProposed { plan, at: now() });
+        record_proposal(&self.cx.ledger, checked.plan.clone());
         Ok(checked)
     }
 
@@ -263,6 +263,14 @@ impl Planning {
             _ => run,
         }
     }
+}
+
+pub(super) fn record_proposal(ledger: &Ledger, plan: Arc<Plan>) {
+    ledger.record(PlanProposed {
+        plan: plan.clone(),
+        at: now(),
+    });
+    redaction::warn_of_plan(ledger, &plan);
 }
 
 fn unless_rejected(agreed: Result<Graph>) -> Result<Option<Graph>> {

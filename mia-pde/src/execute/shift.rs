@@ -5,6 +5,7 @@ use mia_errors::{NamedError, names};
 use mia_runtime::StreamId;
 
 use super::ledger::{Ledger, lock};
+use super::stopping::{lacks_approval, unapproved_command};
 use crate::git::Repository;
 use crate::plan::quoted;
 use crate::{
@@ -79,6 +80,29 @@ impl Shift {
                 }
             }
         }
+    }
+
+    /// The error of a run that stops here, if all that this task lacks is a yes to a command.
+    pub(super) fn refusal(
+        &self,
+        ledger: &Ledger,
+        index: usize,
+        cause: &NamedError,
+    ) -> Option<NamedError> {
+        let task = self.task(index);
+        let (step, what) = match cause.metadata().get("step") {
+            _ if !lacks_approval(cause) => return None,
+            Some(step) if step == "verify" => ("verify", "a check"),
+            _ if task.is_shell() => ("command", "the command"),
+            _ => return None,
+        };
+        let error = unapproved_command(&format!("{what} of task {}", quoted(&task.id)), cause);
+        Some(
+            error
+                .with("runId", ledger.run_id())
+                .with("taskId", &task.id)
+                .with("step", step),
+        )
     }
 
     /// The error of a run in which this task was the first to fail.

@@ -25,6 +25,21 @@ pub(super) fn halts_the_run(error: &NamedError) -> bool {
             .any(|it| name.as_str().starts_with(it))
 }
 
+/// Whether the policy said `ask` about a command, and no yes came.
+pub(super) fn lacks_approval(error: &NamedError) -> bool {
+    error.name() == names::tool::PERMISSION_DENIED
+        && error.metadata().get("action").is_some_and(|it| it == "ask")
+}
+
+/// The error of a run that stopped because `command` [lacks approval](lacks_approval).
+pub(super) fn unapproved_command(command: &str, cause: &NamedError) -> NamedError {
+    let message = format!(
+        "{command} needs approval: {}. Resume the run and approve the command, or allow it in the policy",
+        cause.message().trim_end_matches('.')
+    );
+    NamedError::new(names::plan::NOT_APPROVED, message).with("cause", cause)
+}
+
 pub(super) async fn without_panic<T>(
     who: &str,
     work: impl Future<Output = Result<T>>,

@@ -5,6 +5,7 @@
 //! what it restores is what it recorded, byte for byte. Everything here blocks.
 
 mod command;
+mod ignored;
 mod restore;
 mod snapshot;
 mod undo;

@@ -1,10 +1,11 @@
 //! A copy of the project for one task, and its way back.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use mia_errors::{NamedError, Result, ResultExt, names};
 
+use super::ignored::Claims;
 use super::restore::Edits;
 use super::snapshot::{Entry, GitPath, differences};
 use super::{Git, Repository, make_folder, write};
@@ -18,8 +19,8 @@ pub(crate) struct Worktree {
     pub(crate) directory: PathBuf,
     /// The tree that it began from.
     base: String,
-    /// Files that come back even if they are ignored.
-    outputs: Vec<GitPath>,
+    /// Files that are copied in and come back even if they are ignored.
+    claims: Claims,
 }
 
 impl Repository {
@@ -28,14 +29,11 @@ impl Repository {
     pub(crate) fn worktree(
         &self,
         name: &str,
-        outputs: &[String],
+        claims: &[String],
         has_work: bool,
     ) -> Result<Worktree> {
         let root = self.private.join("work").join(name);
-        let outputs: Vec<_> = outputs
-            .iter()
-            .filter_map(|it| git_path(&self.prefix.join(it)))
-            .collect();
+        let claims = Claims::new(&self.prefix, claims);
         let base = match fs::read_to_string(base_file(&root)) {
             Ok(base) if !base.is_empty() && root.is_dir() => base,
             _ if has_work && !self.merge_mark(&root).exists() => {
@@ -45,7 +43,7 @@ impl Repository {
                 );
                 return Err(NamedError::new(names::task::CONFLICT, message));
             }
-            _ => self.copy_to(&root, &outputs)?,
+            _ => self.copy_to(&root, &claims)?,
         };
         let directory = root.join(&self.prefix).components().collect::<PathBuf>();
         make_folder(&directory)?;
@@ -53,12 +51,12 @@ impl Repository {
             root,
             directory,
             base,
-            outputs,
+            claims,
         })
     }
 
-    fn copy_to(&self, root: &Path, outputs: &[GitPath]) -> Result<String> {
-        let base = self.current_tree(outputs.iter().cloned())?;
+    fn copy_to(&self, root: &Path, claims: &Claims) -> Result<String> {
+        let base = self.current_tree(claims.found_in(&self.root)?)?;
         let _ = fs::remove_dir_all(root);
         make_folder(root)?;
         self.init(root, &[], &root.join(".git"), &self.private)?;
@@ -81,10 +79,19 @@ impl Repository {
     }
 
     /// Brings all of the worktree's changes into the project, or none. Doing it twice is harmless.
-    pub(crate) fn merge(&self, worktree: &Worktree, attempt: u32) -> Result<()> {
+    /// It returns the paths that are no part of that, and are gone with the worktree.
+    pub(crate) fn merge(&self, worktree: &Worktree, attempt: u32) -> Result<Vec<String>> {
         let base = self.files(&worktree.base)?;
-        let (mut paths, _) = self.visible(&worktree.root, u64::MAX)?;
-        paths.extend(base.keys().chain(&worktree.outputs).cloned());
+        let (mut paths, nested) = self.visible(&worktree.root, u64::MAX)?;
+        let (claimed, unclaimed) = worktree.claims.divide(&worktree.root)?;
+        paths.extend(base.keys().cloned().chain(claimed));
+        let dropped = unclaimed
+            .iter()
+            .chain(&nested)
+            .filter(|it| !paths.contains(*it));
+        let dropped = dropped
+            .map(|it| String::from_utf8_lossy(it).into_owned())
+            .collect();
         let theirs = self.files(&self.write_tree(&worktree.root, paths)?)?;
         let ours = self.files(&self.current_tree(differences(&base, &theirs).cloned())?)?;
 
@@ -111,7 +118,7 @@ impl Repository {
         write(&self.merge_mark(&worktree.root), b"")?;
         fs::remove_file(base_file(&worktree.root)).or_named(names::fs::WRITE_FAILED)?;
         let _ = fs::remove_dir_all(&worktree.root);
-        Ok(())
+        Ok(dropped)
     }
 
     fn merge_mark(&self, root: &Path) -> PathBuf {
@@ -180,16 +187,4 @@ fn set_aside(worktree: &Worktree, attempt: u32, conflicts: &[GitPath]) -> NamedE
 
 fn base_file(root: &Path) -> PathBuf {
     root.join(".git/mia-base")
-}
-
-/// `None` for a path that leaves the project, or enters `.git`.
-fn git_path(path: &Path) -> Option<GitPath> {
-    let parts = path
-        .components()
-        .filter(|part| *part != Component::CurDir)
-        .map(|part| match part {
-            Component::Normal(name) if name != ".git" => Some(name.as_encoded_bytes()),
-            _ => None,
-        });
-    Some(parts.collect::<Option<Vec<_>>>()?.join(&b'/'))
 }

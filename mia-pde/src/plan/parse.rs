@@ -9,7 +9,8 @@ use super::Plan;
 impl Plan {
     /// Reads a plan file's bytes or text, in mia's format or either of `mcp-pde`'s.
     ///
-    /// It takes UTF-8 or UTF-16, comments, trailing commas and directions in any letter case.
+    /// It takes UTF-8 or UTF-16, comments, trailing commas, directions in any letter case, and a
+    /// Markdown code fence around it all.
     /// Broken JSON is `plan.parse_failed`, with `line` and `column`. A field of the wrong type is
     /// `plan.invalid`, with its path. It does not [`validate`](Self::validate).
     pub fn parse(source: impl AsRef<[u8]>) -> Result<Self> {
@@ -23,6 +24,7 @@ impl Plan {
         let text = mia_runtime::text::decode(source)
             .map_err(|error| unreadable(format!("the plan cannot be read: {}", error.message())))?;
         let mut json = text.into_bytes();
+        blank_around_fence(&mut json)?;
         blank_comments_and_trailing_commas(&mut json);
         if json.trim_ascii().is_empty() {
             return Err(unreadable(
@@ -100,6 +102,38 @@ fn broken(json: &[u8], error: &serde_json::Error) -> NamedError {
 
 fn unreadable(message: impl Into<String>) -> NamedError {
     NamedError::from_issues(names::plan::PARSE_FAILED, &[Issue::new("", message)])
+}
+
+/// Leaves only what is inside a Markdown code fence, on the lines where it stands.
+fn blank_around_fence(text: &mut [u8]) -> Result<()> {
+    if matches!(text.trim_ascii_start().first(), Some(b'{' | b'/')) {
+        return Ok(());
+    }
+    let (mut fences, mut at) = (Vec::new(), 0);
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        let start = line.trim_ascii_start();
+        if fences.len() < 3 && (start.starts_with(b"```") || start.starts_with(b"~~~")) {
+            fences.push(at..at + line.len());
+        }
+        at += line.len();
+    }
+    let inside = match fences.as_slice() {
+        [] => return Ok(()),
+        [opening] => opening.end..text.len(),
+        [opening, closing] => opening.end..closing.start,
+        _ => 0..0,
+    };
+    if text[inside.clone()].trim_ascii().is_empty() {
+        return Err(unreadable(
+            "the plan is Markdown, and has not exactly one code fence (```) with JSON on the lines inside it; save only the plan's JSON",
+        ));
+    }
+    for (at, byte) in text.iter_mut().enumerate() {
+        if !inside.contains(&at) && *byte != b'\n' {
+            *byte = b' ';
+        }
+    }
+    Ok(())
 }
 
 /// Overwrites them with spaces, so that everything else keeps its line and column.

@@ -174,6 +174,17 @@ impl Replay {
     }
 }
 
+/// A check that was never made says nothing against the work, which therefore stands.
+fn is_unmade_check(error: &NamedError) -> bool {
+    matches!(
+        error.name(),
+        names::tool::PERMISSION_DENIED | names::tool::NOT_FOUND
+    ) && error
+        .metadata()
+        .get("step")
+        .is_some_and(|it| it == "verify")
+}
+
 macro_rules! folds {
     ($($name:ident => |$event:ident, $report:ident $(, $task:ident)?| $body:block)*) => {
         $(folds!(@one $name, $event, $report, $body $(, $task)?);)*
@@ -289,7 +300,9 @@ folds! {
         report.work_until(event.at);
         let task = &mut report.tasks[task];
         if matches!(event.status, TaskStatus::Succeeded | TaskStatus::Failed) {
-            (task.produced, task.unsettled, task.passed_checkpoint) = (None, false, false);
+            if !event.error.as_ref().is_some_and(is_unmade_check) {
+                (task.produced, task.unsettled, task.passed_checkpoint) = (None, false, false);
+            }
             task.feedback = event.error.clone();
         }
         (task.status, task.verified) = (event.status, event.verified);

@@ -164,7 +164,7 @@ statuses! {
         Failed = "failed",
         /// The host cancelled it.
         Cancelled = "cancelled",
-        /// The plan, a checkpoint or a re-run has not been approved.
+        /// The plan, a checkpoint, a re-run or a command has not been approved.
         AwaitingApproval = "awaiting_approval",
         /// The plan was rejected.
         Rejected = "rejected",

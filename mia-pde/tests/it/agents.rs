@@ -25,14 +25,14 @@ pub(crate) fn plan_of(tasks: impl IntoIterator<Item = Task>) -> Plan {
     Plan::new("wf", "Ship it").with_stage(Stage::new("s", Direction::South).with_tasks(tasks))
 }
 
-fn builder(engine: &ScriptedEngine) -> AgentsBuilder {
+pub(crate) fn builder(engine: &ScriptedEngine) -> AgentsBuilder {
     let builder = Agents::builder().engine("scripted", engine.clone());
     mia_tools::standard()
         .into_iter()
         .fold(builder, AgentsBuilder::tool)
 }
 
-fn config(folder: &Path, settings: Value) -> Config {
+pub(crate) fn config(folder: &Path, settings: Value) -> Config {
     Config::loader(folder)
         .bare()
         .json(settings.to_string())
@@ -44,7 +44,7 @@ pub(crate) fn executor_in(folder: &Path, engine: &ScriptedEngine) -> Executor {
     Executor::for_agents(builder(engine).build(config(folder, json!({}))).unwrap())
 }
 
-fn read(folder: &TempDir, path: &str) -> Option<String> {
+pub(crate) fn read(folder: &TempDir, path: &str) -> Option<String> {
     fs::read_to_string(folder.path().join(path)).ok()
 }
 

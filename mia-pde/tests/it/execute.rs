@@ -416,6 +416,7 @@ async fn a_request_is_planned_sent_back_edited_and_run() {
         Verdict::Revise("shorter".into()),
         Verdict::Edit(sketch("x:x")),
         Verdict::Edit(sketch("mine")),
+        Verdict::Approve,
     ];
     let (host, puppet) = (Host::new(verdicts, false), Puppet::default());
     let executor = Executor::new(puppet.clone())

@@ -290,3 +290,26 @@ async fn a_resume_finds_the_work_in_its_worktree_or_says_that_it_is_gone() {
         }
     }
 }
+
+#[tokio::test]
+async fn ignored_files_come_back_if_the_task_named_them_and_are_listed_if_not() {
+    let project = Project::after(
+        "git init -q; printf 'dist\\nout\\n*.log\\n' > .gitignore; mkdir dist; echo old > dist/app
+        echo 'echo new >> dist/app; echo 1 > dist/map; mkdir out; echo 2 > out/x; touch $(seq -f %g.log 30)' > make.sh",
+    );
+    let task = commanded("a", &["sh make.sh"])
+        .with_writes("dist")
+        .with_expected_output("out/")
+        .with_verify("test -e dist/map");
+    let executor = project.executor();
+    let (_, report) = watch(executor.execute_with(plan_of([task]), in_worktrees())).await;
+    assert_eq!(report.error, None);
+    assert_eq!(
+        project.sh("cat dist/app dist/map out/x; test ! -e 1.log"),
+        "old\nnew\n1\n2\n"
+    );
+    let (warning, dropped) = (&report.warnings[0], report.warnings[0].metadata());
+    assert_eq!(warning.name(), names::task::FILES_DROPPED);
+    assert!(warning.message().contains("`1.log`") && dropped["count"] == 30);
+    assert_eq!(dropped["files"].as_array().unwrap().len(), 10);
+}

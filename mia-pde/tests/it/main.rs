@@ -7,6 +7,7 @@ mod git;
 mod import;
 mod plan;
 mod planner;
+mod refusals;
 mod render;
 mod resume;
 mod schedule;

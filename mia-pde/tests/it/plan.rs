@@ -66,6 +66,8 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
             .replace("sequential", "Sequential")
             .into_bytes(),
         clean.replace("[]", "null").into_bytes(),
+        format!("```json\n{clean}\n```\n").into_bytes(),
+        format!("Here \"it is:\r\n~~~\r\n{clean}\r\n~~~\r\nand/or").into_bytes(),
     ];
     for variant in variants {
         assert_eq!(Plan::parse(&variant), Plan::parse(&clean), "{variant:?}");
@@ -96,6 +98,13 @@ fn unreadable_input_says_where_and_why() {
             "line 1, column 16",
         ),
         (" // nothing\n", "plan.parse_failed", "is empty"),
+        ("```\n{,}\n```", "plan.parse_failed", "line 2, column 2"),
+        ("```json {} ```", "plan.parse_failed", "code fence"),
+        (
+            "```\n{}\n```\n```\n{}\n```",
+            "plan.parse_failed",
+            "code fence",
+        ),
         ("[1]", "plan.parse_failed", "not a plan"),
         ("{\"name\": 1}", "plan.parse_failed", "not a plan"),
         (
