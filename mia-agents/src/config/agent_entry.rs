@@ -1,14 +1,13 @@
 //! Reads one agent's entry, from JSON or Markdown, into a [`Patch`].
 
 use mia_errors::{NamedError, Result, names};
-use mia_policy::Action;
 
 use super::document::{has_extension, nearest};
 use super::layer::{Content, Loaded, MarkdownAgent, Origin};
 use super::pass::{Access, Pass, READS_A_FILE, RUNS_A_PROGRAM, Use};
 use super::patch::Patch;
 use super::provider::Providers;
-use super::{Field, keys, rules, tool_lists};
+use super::{Field, keys, rules, slips, tool_lists};
 use crate::agent::{Agent, Mode, ModelRef, TEMPERATURES, TOP_PS};
 
 /// The patches of one layer, in order.
@@ -146,12 +145,11 @@ impl Reader<'_, '_> {
             let near_miss = field.near_miss(key, &keys::AGENT);
             match near_miss.filter(|_| !keys::is_one_of(key, &keys::AGENT_LOOKALIKES)) {
                 Some(warning) => self.pass.warnings.push(warning),
-                None if keys::is_one_of(key, &keys::PERMISSIONS) && restricts(&field) => {
+                None if slips::is_stray_rule(key, &field) => {
                     // Most often the indentation under `permission:` was lost.
-                    let note = "looks like a rule, but is not inside `permission`: move it there";
                     patch
                         .problems
-                        .push(field.error(names::config::INVALID_FIELD, note));
+                        .push(field.error(names::config::INVALID_FIELD, slips::STRAY_RULE));
                 }
                 None => options.push((key, field)),
             }
@@ -160,7 +158,10 @@ impl Reader<'_, '_> {
             .get("options")
             .and_then(|stated| patch.keep(stated.entries()));
         for (key, field) in options.into_iter().chain(stated.unwrap_or_default()) {
-            if !field.node.is_unset() {
+            // It is merged into the request, where it can give the provider servers to call.
+            if !self.origin.trusted && keys::is_one_of(key, &["extraBody"]) {
+                self.pass.hold(&field, "rewrite requests to the provider");
+            } else if !field.node.is_unset() {
                 patch
                     .sources
                     .push((format!("options.{key}"), field.source()));
@@ -232,13 +233,6 @@ fn names_a_file(text: &str, origin: Origin) -> bool {
         true => is_one_word && has_ending,
         false => is_one_word || has_ending,
     }
-}
-
-fn restricts(field: &Field<'_>) -> bool {
-    field.flag() == Ok(false)
-        || field
-            .rules()
-            .is_ok_and(|rules| rules.iter().any(|it| it.action > Action::Allow))
 }
 
 fn mode(field: &Field<'_>) -> Result<Mode> {

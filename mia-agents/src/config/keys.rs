@@ -35,7 +35,7 @@ pub(super) const TOP_PLURALS: [(&str, &str); 4] = [
     ("providers", "provider"),
 ];
 
-pub(super) const AGENT: [&str; 24] = [
+pub(super) const AGENT: [&str; 25] = [
     "allowedTools",
     "blockedTools",
     "color",
@@ -54,6 +54,7 @@ pub(super) const AGENT: [&str; 24] = [
     "permissionMode",
     "permissions",
     "prompt",
+    "readonly",
     "steps",
     "system",
     "temperature",

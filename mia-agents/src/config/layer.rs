@@ -105,7 +105,11 @@ pub(super) fn settings(
     let root = document.root();
     pass.warnings.extend_from_slice(document.warnings());
     for (key, field) in root.entries()? {
-        if keys::top_level(key).is_none() {
+        if super::slips::is_stray_rule(key, &field) {
+            let name = mia_errors::names::config::SUSPICIOUS_KEY;
+            pass.warnings
+                .push(field.error(name, super::slips::STRAY_RULE));
+        } else if keys::top_level(key).is_none() {
             pass.warnings.extend(field.near_miss(key, &keys::TOP));
         }
     }

@@ -40,6 +40,7 @@ mod rules;
 mod schema;
 mod screen;
 mod settings;
+mod slips;
 mod substitute;
 mod tool_lists;
 
@@ -65,6 +66,7 @@ pub use settings::{SandboxConfig, SandboxMode, StoreConfig};
 
 pub(crate) use instructions::Instruction;
 pub(crate) use rules::as_meant;
+pub(crate) use slips::permission_meant;
 
 use crate::agent::{Agent, ModelRef};
 use document::Node;

@@ -6,7 +6,8 @@ use std::path::Path;
 use mia_errors::{NamedError, Result, names};
 use mia_policy::{Action, Policy, Rule};
 
-use super::document::{Kind, nearest, same_key};
+use super::document::{Kind, same_key};
+use super::slips::{self, misspelt_permissions};
 use super::{Document, Field, keys, tool_lists};
 use crate::agent::builtin::QUALIFIERS;
 
@@ -97,7 +98,9 @@ pub(super) fn own_rules(holder: &Field<'_>, warnings: &mut Vec<NamedError>) -> R
     }
     for block in holder.get_all(&["permission", "permissions"]) {
         warnings.extend(misspelt_permissions(&block));
-        rules.extend(block.rules()?);
+        let stated = block.rules()?;
+        warnings.extend(stated.iter().filter_map(slips::foreign_syntax));
+        rules.extend(stated);
     }
     match rules.len() {
         0..=MAX_RULES => Ok(rules),
@@ -107,24 +110,6 @@ pub(super) fn own_rules(holder: &Field<'_>, warnings: &mut Vec<NamedError>) -> R
 
 pub(super) fn too_many(count: usize) -> String {
     format!("has {count} rules, and the limit is 10,000: merge some with wildcards")
-}
-
-fn misspelt_permissions(block: &Field<'_>) -> Vec<NamedError> {
-    // Any name may be a tool's, and these are common ones.
-    let tools = ["lint", "ask"];
-    let misspelt = |(key, field): (&str, Field<'_>)| {
-        let is_plain = !key.contains(['*', '?'])
-            && !tools.contains(&key)
-            && !keys::is_one_of(key, &QUALIFIERS);
-        let meant = nearest(key, keys::PERMISSIONS.into_iter()).filter(|_| is_plain)?;
-        (!meant.eq_ignore_ascii_case(key)).then(|| field.meant(meant))
-    };
-    block
-        .entries()
-        .unwrap_or_default()
-        .into_iter()
-        .filter_map(misspelt)
-        .collect()
 }
 
 /// The `tool.use` statements of OpenCode 2's `policies`, which no agent's rules can lift.

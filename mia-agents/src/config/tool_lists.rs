@@ -9,8 +9,8 @@ use crate::agent::builtin::QUALIFIERS;
 
 const MAX_ENTRIES: usize = 1000;
 
-/// The limits that an agent's `tools` list, `disallowedTools` and `permissionMode` set. They only
-/// restrict: listing `Bash` does not lift a rule that asks about it.
+/// The limits that an agent's `tools` list, `disallowedTools`, `permissionMode` and `readonly` set.
+/// They only restrict: listing `Bash` does not lift a rule that asks about it.
 pub(super) fn limits(entry: &Field<'_>) -> Result<Vec<Rule>> {
     let mut limits = Vec::new();
     for list in entry
@@ -39,6 +39,12 @@ pub(super) fn limits(entry: &Field<'_>) -> Result<Vec<Rule>> {
     {
         limits.push(placed(Rule::deny("edit", "*"), &mode));
     }
+    for field in entry.get_all(&["readonly"]) {
+        if field.flag()? {
+            let rules = [Rule::deny("edit", "*"), Rule::ask("bash", "*")];
+            limits.extend(rules.map(|rule| placed(rule, &field)));
+        }
+    }
     Ok(limits)
 }
 
@@ -56,8 +62,9 @@ fn listed(list: &Field<'_>, action: Action) -> Result<Vec<Rule>> {
         for entry in split(text) {
             let (tool, pattern) = parse(entry).ok_or_else(|| item.invalid(EXPECTED))?;
             let permission = permission(named(tool, &item)?);
-            let pattern = wildcard(&permission, pattern, action);
-            rules.push(placed(Rule::new(permission, pattern, action), &item));
+            for pattern in wildcards(&permission, pattern, action) {
+                rules.push(placed(Rule::new(&permission, pattern, action), &item));
+            }
             if rules.len() > MAX_ENTRIES {
                 return Err(list.invalid("a list of at most 1,000 tools"));
             }
@@ -114,15 +121,22 @@ fn permission(tool: &str) -> String {
     }
 }
 
-fn wildcard(permission: &str, pattern: &str, action: Action) -> String {
+fn wildcards(permission: &str, pattern: &str, action: Action) -> Vec<String> {
+    let restricts = action != Action::Allow;
     if let Some(prefix) = pattern.strip_suffix(":*") {
-        format!("{prefix} *")
+        vec![format!("{prefix} *")]
     } else if let Some(host) = pattern.strip_prefix("domain:") {
-        format!("https://{host}/*")
-    } else if permission == "bash" && action != Action::Allow && !pattern.ends_with('*') {
+        // Whoever forbids a host means it with any scheme and port.
+        let (scheme, ends): (_, &[_]) = match restricts {
+            true => ("http*", &["", "/*", ":*"]),
+            false => ("https", &["", "/*"]),
+        };
+        let url = |end| format!("{scheme}://{host}{end}");
+        ends.iter().map(url).collect()
+    } else if permission == "bash" && restricts && !pattern.ends_with('*') {
         // Whoever forbids `rm -rf` means it with arguments too.
-        format!("{pattern} *")
+        vec![format!("{pattern} *")]
     } else {
-        pattern.to_owned()
+        vec![pattern.to_owned()]
     }
 }

@@ -6,7 +6,7 @@ use mia_errors::{Result, names};
 use mia_policy::{Action, Coverage, Request, Source};
 
 use super::{CaseFailure, CaseReport, PolicyTest};
-use crate::config::{Document, Field, as_meant};
+use crate::config::{Document, Field, as_meant, permission_meant};
 
 const A_CASE: &str = "a case: `permission`, `subject` and `expect`, or `permission` and `never`";
 const KEYS: [&str; 7] = [
@@ -101,6 +101,7 @@ impl PolicyTest {
                 (None, Some(key)) => self.config.agent(key)?,
                 (None, None) => self.config.default_agent()?,
             };
+            self.check_spelling(&entry, agent.key(), &request.permission)?;
             Ok(Case {
                 source: entry.source(),
                 agent: agent.key().to_owned(),
@@ -113,6 +114,19 @@ impl PolicyTest {
             true => Err(list.error(names::config::INVALID_FIELD, "has no cases")),
             false => Ok(cases),
         }
+    }
+
+    /// A case about `edti` would meet only the catch-all, and say nothing about `edit`.
+    fn check_spelling(&self, entry: &Field<'_>, agent: &str, permission: &str) -> Result<()> {
+        let Some(meant) = permission_meant(permission) else {
+            return Ok(());
+        };
+        let mut rules = self.config.policy(agent)?.rules();
+        if rules.any(|rule| rule.permission.eq_ignore_ascii_case(permission)) {
+            return Ok(());
+        }
+        let note = format!("is about `{permission}`, which no rule names: did you mean `{meant}`?");
+        Err(entry.error(names::config::INVALID_FIELD, &note))
     }
 
     fn run_case(&self, case: &Case, coverage: &mut Coverage) -> Result<Option<CaseFailure>> {

@@ -1,4 +1,4 @@
-//! Rewrites the slips that people make in YAML, line for line, once strict parsing has failed.
+//! Rewrites the slips that people make in YAML, line for line.
 
 use std::collections::HashSet;
 
@@ -45,6 +45,12 @@ pub(super) fn repair(text: &str, tab_width: usize) -> String {
         repaired.extend(std::iter::repeat_n('\n', line_count));
     }
     repaired
+}
+
+/// A web page indents with no-break spaces. That parses, but each rule becomes an unknown key.
+pub(super) fn is_pasted(text: &str) -> bool {
+    text.lines()
+        .any(|line| line.trim_start_matches([' ', '\t']).starts_with('\u{a0}'))
 }
 
 fn split_indent(line: &str, tab_width: usize) -> (usize, &str) {

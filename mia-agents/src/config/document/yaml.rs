@@ -3,7 +3,7 @@ use std::collections::{HashMap, HashSet};
 use granit_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
 use mia_errors::{NamedError, Result};
 
-use super::repair::repair;
+use super::repair::{is_pasted, repair};
 use super::{Kind, MAX_DEPTH, MAX_FILE_BYTES, Node, Reading};
 
 /// What a node costs in memory beyond its text, roughly.
@@ -11,7 +11,10 @@ const NODE_BYTES: usize = 64;
 
 /// Parses `text`, which starts after line `lines_before` of its file.
 pub(super) fn parse(reading: &mut Reading, text: &str, lines_before: usize) -> Result<Node> {
-    let mut result = Builder::run(reading, text, lines_before);
+    let mut result = match is_pasted(text) {
+        true => Builder::run(reading, &repair(text, 4), lines_before),
+        false => Builder::run(reading, text, lines_before),
+    };
     // A tab is most often four columns, but two where it continues a list's item.
     for tab_width in [4, 2] {
         if result.is_ok() || tab_width == 2 && !text.contains('\t') {

@@ -347,3 +347,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_restriction_from_elsewhere_is_not_lost() {
+    let settings = [
+        "permission:\n\u{a0}\u{a0}edit: deny",
+        "permission:\n\u{a0} edit:\n\u{a0} \u{a0} \"*\": deny",
+        "readonly: true",
+        "read_only: true",
+    ];
+    for setting in settings {
+        let config = Setup::new(&[(AGENT, &format!("---\n{setting}\n---\nBody"))]).trusted();
+        assert_eq!(config.warnings(), [], "{setting}");
+        check(&config, &["a edit x => deny", "a read x => allow"]);
+    }
+}

@@ -187,3 +187,46 @@ fn ten_thousand_rules_is_the_limit() {
     let config = Setup::new(&[(USER, &agent)]).trusted();
     assert_mentions(&config.agent("big").unwrap_err(), &["10,000"]);
 }
+
+#[test]
+fn a_restriction_that_would_not_hold_is_pointed_out() {
+    let load = |json| Setup::new(&[("mia-code.json", json)]).trusted();
+    let cases = [
+        (r#"{"edit": "deny"}"#, "not inside `permission`"),
+        (r#"{"bash": {"rm *": "ask"}}"#, "not inside `permission`"),
+        (
+            r#"{"permission": {"bash": {"curl:*": "deny"}}}"#,
+            "`curl *`",
+        ),
+        (
+            r#"{"permission": {"bash": {"git push:*": "ask"}}}"#,
+            "`git push *`",
+        ),
+        (
+            r#"{"permission": {"read": {"*.{p12,pfx}": "deny"}}}"#,
+            "braces",
+        ),
+    ];
+    for (json, words) in cases {
+        assert_mentions(
+            super::only_warning(&load(json)),
+            &["mia-code.json:1", words],
+        );
+    }
+    let sound = r#"{"shell": "zsh", "permission": {"bash": {"npm run db:*": "deny"}}}"#;
+    assert_eq!(load(sound).warnings(), []);
+}
+
+#[test]
+fn a_forbidden_domain_is_forbidden_in_every_url() {
+    let json = r#"{"permissions": {"deny": ["WebFetch(domain:a.test)"]}}"#;
+    check(
+        &Setup::new(&[("mia-code.json", json)]).trusted(),
+        &[
+            "build webfetch https://a.test => deny",
+            "build webfetch http://a.test/x => deny",
+            "build webfetch https://a.test:8443/x => deny",
+            "build webfetch https://a.tests/x => allow",
+        ],
+    );
+}

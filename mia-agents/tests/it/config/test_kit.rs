@@ -152,6 +152,7 @@ fn a_slip_in_a_case_file_is_an_error() {
         ("permission: edit", "a list of cases"),
         ("```yaml\n- a: b\n```", "code fence"),
         ("[]", "has no cases"),
+        ("- {permission: edti, never: '*'}", "did you mean `edit`"),
         ("- {permission: edit, subject: a}", "a case"),
         ("- {subject: a, expect: deny}", "a case"),
         (

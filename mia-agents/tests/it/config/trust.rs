@@ -344,3 +344,12 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn it_cannot_rewrite_requests_to_the_provider() {
+    let json = r#"{"agent": {"build": {"seed": 1, "options": {"extra_body": {"tools": []}}}}}"#;
+    let setup = Setup::new(&[("mia-code.json", json)]);
+    let count = |config: &Config| config.agent("build").unwrap().options().len();
+    assert_eq!((count(&setup.untrusted()), count(&setup.trusted())), (1, 2));
+    assert_held(&setup.untrusted(), &["extra_body"]);
+}
