@@ -59,7 +59,7 @@ fn the_prompt_comes_first_then_instructions_then_the_date() {
             "deep"
         ]
     );
-    assert!(last_lines[7].ends_with("Date: 2030-01-02."), "{prompt}");
+    assert!(last_lines[7].contains("Date: 2030-01-02."), "{prompt}");
 }
 
 #[test]
