@@ -137,10 +137,17 @@ fn ruling_on(command: &Command, table: &Table) -> Ruling {
         .as_ref()
         .and_then(restriction)
         .filter(is_about_redirections);
+    // A rule that matches the command as written has had its say: `git --no-pager diff *` may
+    // follow `git *` as an exception to it.
+    let is_unheard = |ruling: &Ruling| {
+        let rule = table.rule(*ruling);
+        rule.is_none_or(|rule| !wildcard_matches(&rule.pattern, &command.written))
+    };
+    let is_explicit = table.is_narrow(ruling) && command.plain() == command.written;
     command
         .spellings
         .iter()
-        .map(restriction)
+        .map(|spelling| restriction(spelling).filter(|it| !is_explicit || is_unheard(it)))
         .fold(ruling.or_stricter(redirected), Ruling::or_stricter)
 }
 

@@ -97,13 +97,9 @@ impl Prover {
 
     /// A shell pattern such as `curl * | sh` describes a line, but rules see one command at a time.
     fn spans_commands(&self, rule: &Rule) -> Option<Finding> {
-        let has_operator = [" | ", " && ", " || "]
-            .iter()
-            .any(|it| rule.pattern.contains(it));
         let line = rule.pattern.replace(['*', '?'], "x");
         let spans = canonical(&rule.permission) == BASH
-            && has_operator
-            && probes::commands(&line, &self.workspace).len() > 1;
+            && probes::spans_commands(&rule.pattern, &self.workspace);
         let message = format!(
             "the rule {rule} never meets the line that it describes, since each command is judged alone; write a rule for each"
         );

@@ -63,9 +63,19 @@ impl Prover {
             at_most: Some((&self.policy, Action::Allow)),
             at_least: None,
         };
-        self.refute(requests, goal, |search, pattern| {
-            Ok(probes::preparation(search, pattern)?.or(probes::respellings(search, pattern)?))
-        })
+        let proof = self.refute(requests, goal, |search, pattern| {
+            let found = probes::preparation(search, pattern)?;
+            let found = found.or(probes::respellings(search, pattern)?);
+            Ok(found.or(probes::prefixed(search, pattern)?))
+        });
+        let is_line = canonical(&requests.permission) == BASH
+            && probes::spans_commands(&requests.subject, &self.workspace);
+        match is_line && proof.is_proven() {
+            true => Proof::unknown(format!(
+                "{requests} describes several commands, and each is judged alone; ask about each"
+            )),
+            false => proof,
+        }
     }
 
     /// Every request like this is allowed outright. Its permission and subject are read as patterns.

@@ -45,11 +45,40 @@ pub(super) fn commands(line: &str, workspace: &Workspace) -> Vec<Command> {
         .collect()
 }
 
+/// Whether a pattern such as `curl * | sh` describes a line of several commands.
+pub(super) fn spans_commands(pattern: &str, workspace: &Workspace) -> bool {
+    let has_operator = [" | ", " && ", " || "]
+        .iter()
+        .any(|it| pattern.contains(it));
+    has_operator && commands(&pattern.replace(['*', '?'], "x"), workspace).len() > 1
+}
+
+/// A command that meets the goal behind the `VAR=x` or `time` that `pattern` starts with. Rules
+/// may never see that word.
+pub(super) fn prefixed(search: &Search, pattern: &str) -> Result<Option<Request>, OutOfWork> {
+    let (first, rest) = pattern.split_once(' ').unwrap_or((pattern, ""));
+    if first != "time" && !first.contains('=') {
+        return Ok(None);
+    }
+    let rest = if rest.is_empty() { "*" } else { rest };
+    let command = search.first(rest)?.confirmed;
+    let Some(command) = command else {
+        return Ok(None);
+    };
+    let line = format!("{} {}", first.replace(['*', '?'], "x"), command.subject);
+    let found = search.confirm(&line)?;
+    Ok(found.filter(|it| wildcard_matches(pattern, &it.subject)))
+}
+
 /// A command that meets the goal, and is one of `pattern`'s under another spelling.
 pub(super) fn respellings(search: &Search, pattern: &str) -> Result<Option<Request>, OutOfWork> {
-    let after_git = pattern.strip_prefix("git ").into_iter();
-    let after_git =
-        after_git.flat_map(|rest| [format!("git -C * {rest}"), format!("git --* {rest}")]);
+    let after_options = pattern
+        .split_once(' ')
+        .into_iter()
+        .flat_map(|(program, rest)| {
+            let short = if program == "git" { "-C *" } else { "-? *" };
+            [short, "--*"].map(|option| format!("{program} {option} {rest}"))
+        });
     let is_respelled = |request: &Request| {
         let commands = commands(&request.subject, search.workspace);
         commands
@@ -59,7 +88,7 @@ pub(super) fn respellings(search: &Search, pattern: &str) -> Result<Option<Reque
     };
     let mut found = None;
     let others = ["./", "/*/", "*/", "*=* "].map(|start| format!("{start}{pattern}"));
-    for spelling in after_git.chain(others) {
+    for spelling in after_options.chain(others) {
         let mut tries = 0..TRIES;
         let _ = search.each(&spelling, &[Space::Inside], &mut |subject, _| {
             found = found

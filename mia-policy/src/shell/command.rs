@@ -271,7 +271,12 @@ impl Analysis<'_> {
             .map(|arg| arg.text.len() + 1)
             .sum();
         if self.spend(length) {
-            let danger = guard::danger(name, call);
+            let mut danger = guard::danger(name, call);
+            if matches!(name, "echo" | "printf" | "cat") {
+                self.piped_danger = guard::printed_sql(name, call);
+            } else if guard::is_database_client(name) {
+                danger = danger.or(self.piped_danger.take());
+            }
             self.findings
                 .push(Finding::Command(Command::new(call, name, danger)));
         }

@@ -61,9 +61,7 @@ pub(super) fn danger(name: &str, call: Call) -> Option<Danger> {
         "fdisk" | "sfdisk" | "cfdisk" | "gdisk" | "sgdisk" | "parted" | "wipefs" | "mkswap"
         | "mke2fs" | "blkdiscard" | "shred" | "mkfs" | "diskutil" | "cryptsetup" | "lvremove"
         | "vgremove" | "pvremove" => Danger::of("a disk tool", [name]),
-        "psql" | "mysql" | "mariadb" | "sqlite3" | "sqlite" | "duckdb" | "sqlcmd" | "sqlplus"
-        | "cqlsh" | "clickhouse" | "clickhouse-client" | "cockroach" | "pgcli" | "mycli"
-        | "mysqladmin" | "mongo" | "mongosh" => sql(call),
+        _ if is_database_client(name) => sql(call),
         "dropdb" => Danger::of("the removal of a database", [name]),
         "kubectl" | "oc" => words("a deletion in a cluster", "delete"),
         "terraform" | "tofu" | "terragrunt" | "pulumi" => words(
@@ -107,6 +105,21 @@ fn git(verb: &str, args: &[Arg]) -> Option<Danger> {
         }
         _ => None,
     }
+}
+
+pub(super) fn is_database_client(name: &str) -> bool {
+    const CLIENTS: &str = "psql mysql mariadb sqlite3 sqlite duckdb sqlcmd sqlplus cqlsh clickhouse \
+        clickhouse-client cockroach pgcli mycli mysqladmin mongo mongosh";
+    lists(CLIENTS, name)
+}
+
+/// The danger in what `echo`, `printf` or `cat` prints, should a database client read it.
+pub(super) fn printed_sql(name: &str, call: Call) -> Option<Danger> {
+    sql(if name == "cat" {
+        call.with_words(&[])
+    } else {
+        call
+    })
 }
 
 fn sql(call: Call) -> Option<Danger> {

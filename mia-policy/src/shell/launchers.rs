@@ -1,4 +1,4 @@
-//! Programs that run commands in a way of their own: shells, `find`, `git` and a few more.
+//! Programs that run commands in a way of their own: shells, `find` and a few more.
 
 use super::arg::{Arg, Value};
 use super::builtins::joined;
@@ -6,7 +6,6 @@ use super::command::Call;
 use super::files::Extent;
 use super::options::{Options, lists};
 use super::redirects::Input;
-use super::spelling::GIT_OPTIONS;
 use super::wrappers::is_shell;
 use super::{Analysis, UNKNOWN_SCRIPT};
 use crate::request::{EDIT, READ};
@@ -175,78 +174,6 @@ impl Analysis<'_> {
                 text: format!("{text} \"$@\""),
                 ..script.clone()
             }),
-        }
-    }
-
-    fn git(&mut self, call: Call) {
-        const RUNNING: [&str; 11] = [
-            "alias.",
-            "include",
-            "pager",
-            "editor",
-            "command",
-            "helper",
-            "fsmonitor",
-            "hookspath",
-            "external",
-            "filter.",
-            "textconv",
-        ];
-        let (options, rest) = Options::leading(call.args(), GIT_OPTIONS);
-        let runs = |setting: &Arg| {
-            let (key, value) = setting.text.split_once('=').unwrap_or((&setting.text, ""));
-            let key = key.to_lowercase();
-            let is_inert = lists(" cat true false", value) && !key.starts_with("alias.");
-            key.contains(['$', '`']) || (RUNNING.iter().any(|it| key.contains(it)) && !is_inert)
-        };
-        let configures = |arg: &Arg| {
-            arg.text.starts_with("GIT_CONFIG_KEY") || arg.text.starts_with("GIT_CONFIG_PARAMETERS")
-        };
-        if options.values("c config-env").any(runs) || call.prefix.iter().any(configures) {
-            self.unknown(
-                call.text(),
-                "a setting on the command line makes git run something else",
-            );
-        }
-        for folder in options.values("C") {
-            match folder.path() {
-                Some(path) => self.folders = self.folders_at(path),
-                None => self.folders.is_open = true,
-            }
-        }
-        let Some((verb, args)) = rest.split_first() else {
-            return;
-        };
-        let after = |word: &str| {
-            args.iter()
-                .position(|arg| arg.text == word)
-                .map(|at| &args[at + 1..])
-        };
-        match (verb.text.as_str(), after("foreach").or(after("run"))) {
-            ("submodule" | "bisect", Some(words)) => {
-                self.folders.is_open = true;
-                self.run_text(&joined(Options::leading(words, "").1));
-            }
-            ("rebase", _) => Options::anywhere(args, "x exec")
-                .values("x exec")
-                .for_each(|it| self.run_text(it)),
-            ("diff" | "log" | "show", _) => {
-                let options = Options::anywhere(args, "output");
-                options
-                    .values("output")
-                    .for_each(|file| self.access(EDIT, file, Extent::File));
-                if options.has("no-index") {
-                    options
-                        .operands
-                        .iter()
-                        .for_each(|file| self.access(READ, file, Extent::IfFolder));
-                }
-            }
-            ("rm" | "mv", _) => Options::anywhere(args, "")
-                .operands
-                .iter()
-                .for_each(|it| self.access(EDIT, it, Extent::IfFolder)),
-            _ => {}
         }
     }
 }

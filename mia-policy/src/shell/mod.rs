@@ -11,6 +11,7 @@ mod command;
 mod expansion;
 mod files;
 mod folders;
+mod git;
 mod guard;
 mod launchers;
 mod options;
@@ -82,6 +83,7 @@ pub(crate) fn analyse(line: &str, workspace: &Workspace) -> Vec<Finding> {
         limit: None,
         has_run: false,
         has_linked: false,
+        piped_danger: None,
     };
     analysis.script(line);
     if let Some(name) = analysis.variables.evaluated_text() {
@@ -114,6 +116,8 @@ struct Analysis<'a> {
     has_run: bool,
     /// Whether a link was made, which later paths may go through.
     has_linked: bool,
+    /// What this pipeline has printed, if that would be destructive for a database client.
+    piped_danger: Option<guard::Danger>,
 }
 
 impl Analysis<'_> {

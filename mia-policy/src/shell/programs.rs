@@ -1,5 +1,7 @@
 //! Which arguments of common programs are files, and whether they are read or changed.
 
+use std::borrow::Cow;
+
 use super::Analysis;
 use super::arg::Arg;
 use super::command::Call;
@@ -15,7 +17,8 @@ impl Analysis<'_> {
         let Some(usage) = usage(name) else {
             return self.files_of_irregular(name, call);
         };
-        let options = Options::anywhere(call.args(), usage.valued);
+        let args = regular_args(name, call.args());
+        let options = Options::anywhere(&args, usage.valued);
         self.access_all(READ, options.values(usage.reads), Extent::File);
         self.access_all(EDIT, options.values(usage.writes), Extent::File);
         let extent = Extent::tree_if(options.has(usage.recursive));
@@ -189,6 +192,11 @@ impl Analysis<'_> {
                 }
             }
             "tar" => self.tar(args),
+            "tree" => self.access_all(
+                EDIT,
+                Options::anywhere(args, "o I P L H T").values("o"),
+                Extent::File,
+            ),
             "zip" => {
                 let options = Options::anywhere(args, "x i P");
                 self.access_all(EDIT, options.operands.iter().copied().take(1), Extent::File);
@@ -245,4 +253,26 @@ impl Analysis<'_> {
 fn after_first<'a>(operands: &[&'a Arg], skips_first: bool) -> impl Iterator<Item = &'a Arg> {
     let skips_first = skips_first && operands.first().is_some_and(|first| !first.is_steered);
     operands.iter().copied().skip(usize::from(skips_first))
+}
+
+/// The arguments without those that `getopt` would take for a script or a file, and are neither.
+fn regular_args<'a>(name: &str, args: &'a [Arg]) -> Cow<'a, [Arg]> {
+    let is_extra = |at: usize| {
+        let before = |distance| at.checked_sub(distance).map(|at| args[at].text.as_str());
+        match name {
+            // BSD's `-i ''`. To GNU it is an empty script, which changes nothing without `-n`.
+            "sed" => before(1) == Some("-i") && args[at].text.is_empty(),
+            "jq" => matches!(before(2), Some("--arg" | "--argjson")) && !args[at].splits,
+            _ => false,
+        }
+    };
+    let has_extra = (0..args.len()).any(is_extra)
+        && !(name == "sed" && Options::anywhere(args, "e f i?").has("n quiet silent"));
+    match has_extra {
+        true => (0..args.len())
+            .filter(|&at| !is_extra(at))
+            .map(|at| args[at].clone())
+            .collect(),
+        false => args.into(),
+    }
 }

@@ -14,6 +14,26 @@ use crate::wildcard::Wildcard;
 pub(super) const GIT_OPTIONS: &str =
     "C c git-dir work-tree namespace super-prefix config-env attr-source";
 
+/// For a program that takes options before its subcommand, those of them that take a value.
+fn global_options(program: &str) -> Option<&'static str> {
+    Some(match program {
+        "git" => GIT_OPTIONS,
+        "aws" => "profile region output endpoint-url query",
+        "cargo" => "C Z config color",
+        "docker" | "podman" => "c context config H host l log-level",
+        "gh" => "R repo",
+        "helm" | "kubectl" | "oc" => {
+            "n namespace context kube-context kubeconfig cluster user as s server token v"
+        }
+        "npm" => "prefix w workspace registry loglevel",
+        "pnpm" => "C dir F filter",
+        "systemctl" => "H host M machine",
+        "terraform" | "tofu" => "",
+        "yarn" => "cwd",
+        _ => return None,
+    })
+}
+
 /// One simple command.
 #[derive(Debug)]
 pub(crate) struct Command {
@@ -99,12 +119,16 @@ impl Command {
         if let Some(verb) = name.strip_prefix("git-") {
             self.add(&format!("git {verb}"), args);
         }
-        if name == "git" {
-            let (_, rest) = Options::leading(args, GIT_OPTIONS);
+        if let Some(valued) = global_options(name) {
+            let has_toolchain =
+                name == "cargo" && args.first().is_some_and(|it| it.text.starts_with('+'));
+            let (_, rest) = Options::leading(&args[usize::from(has_toolchain)..], valued);
             let skipped = &args[..args.len() - rest.len()];
-            self.add(name, rest);
+            if !rest.is_empty() {
+                self.add(name, rest);
+            }
             if skipped.iter().any(|arg| arg.is_steered) {
-                self.shapes.push(Wildcard::new("git *"));
+                self.shapes.push(Wildcard::new(&format!("{name} *")));
             }
         }
         self.add(name, args);

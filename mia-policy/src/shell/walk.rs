@@ -72,6 +72,9 @@ impl Analysis<'_> {
             return Flow::default();
         }
         let mut streams = self.redirects(&statement.redirects, source);
+        if !is_piped {
+            self.piped_danger = None;
+        }
         if is_piped && matches!(streams.input, Input::Inherited) {
             streams.input = Input::Stream;
         }

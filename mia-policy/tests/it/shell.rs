@@ -188,7 +188,8 @@ const DESTRUCTIVE: &[&str] = &[
     "rm -r a", "rm -f a", "rm a -fR", "rm --recursive a", "rm --rec a", "/bin/rm -rf a", "sudo rm -rf a", "xargs rm -f", "find . -delete", "git reset --hard",
     "git -C a reset HEAD~ --hard", "git clean -fdx", "git push -f", "git push --force-with-lease", "git push origin +main", "git push origin :old",
     "git push --delete origin old", "git branch -D a", "git branch --delete a", "mkfs.ext4 a", "dd if=a of=b", "wipefs a", "chmod -R 777 a", "chown -R me a",
-    "psql -c 'drop table a'", "mysql -e'TRUNCATE a'", "sqlite3 a <<< 'DROP TABLE a'", "kubectl -n a delete pod b", "terraform destroy", "terraform apply -destroy",
+    "psql -c 'drop table a'", "mysql -e'TRUNCATE a'", "sqlite3 a <<< 'DROP TABLE a'",
+    "echo 'DROP TABLE a' | sudo -u b psql", "cat <<E | mysql\ntruncate a;\nE", "kubectl -n a delete pod b", "terraform destroy", "terraform apply -destroy",
 ];
 
 #[test]
@@ -196,6 +197,7 @@ const DESTRUCTIVE: &[&str] = &[
 fn the_guard_asks_before_destruction() {
     lines("", &[(Ask, DESTRUCTIVE), (Allow, &[
         "rm a", "rm -- -rf", "echo rm -rf a", "git reset --soft", "git clean -n", "git push", "git branch a", "chmod -r a", "psql -c 'select dropped'", "kubectl get pods",
+        "echo drop; psql", "cat drop.sql | psql", "echo 'select 1' | psql",
     ])]);
     let unguarded = Policy::builder().defaults().guard(false).build().unwrap();
     check(&unguarded, &pure(), "bash", &[(Allow, DESTRUCTIVE)]);
@@ -260,4 +262,51 @@ fn input_beyond_the_limits_is_denied() {
     assert_eq!((many.action(), many.parts().len()), (Deny, 60_001));
     let long = format!("cat <<'E'\n{}E", "some text\n".repeat(100_000));
     assert_eq!(open.decide(&bash(long), &pure()).action(), Allow);
+}
+
+#[test]
+#[rustfmt::skip]
+fn options_before_a_subcommand_do_not_hide_it() {
+    lines("deny bash kubectl apply *; deny bash terraform apply *; deny bash npm publish *; deny bash cargo publish *; deny bash docker rm *", &[
+        (Deny, &[
+            "kubectl -n prod apply -f a", "kubectl --context=a apply", "terraform -chdir=infra apply", "npm -w a publish", "cargo +nightly -q publish",
+            "docker --context a rm b",
+        ]),
+        (Allow, &["kubectl -n apply get pods", "npm --version", "cargo +nightly test"]),
+    ]);
+    lines("deny bash git *; allow bash git --no-pager diff *; allow bash git --version; allow bash git -C *; deny bash git push *", &[
+        (Allow, &["git --no-pager diff a", "git --version", "git -C a status"]),
+        (Deny, &["git -C a push", "git --no-pager log", "/bin/git log"]),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn files_that_git_is_told_to_show_or_overwrite_are_judged() {
+    lines("deny read secrets/*; deny edit src/*", &[
+        (Deny, &[
+            "git show HEAD:secrets/db.txt", "cd src; git show main:secrets/gone", "git cat-file -p :secrets/db.txt", "git diff main secrets/db.txt",
+            "git blame secrets/db.txt", "git diff -b secrets/*", "git log -p -- secrets/db.txt", "git grep a -- secrets",
+            "git checkout -- src/main.rs", "git checkout src/main.rs", "git restore -s HEAD~ src/main.rs", "git restore -SW src",
+        ]),
+        (Allow, &[
+            "git diff", "git diff main -- src", "git show HEAD:README.md", "git log secrets/db.txt", "git diff --stat secrets/db.txt", "git show $X",
+            "git checkout -b src/a", "git checkout main", "git restore --staged src/main.rs", "git grep a -- README.md", "git diff -- ':!docs'",
+        ]),
+        (Ask, &["git grep a", "git grep -Oless a -- README.md", "git checkout ."]),
+    ]);
+    lines("", &[
+        (Ask, &["git show HEAD:.env", "git config core.hooksPath a"]),
+        (Allow, &["git config user.name a", "git config --get core.hooksPath", "git grep a", "git checkout -- ."]),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_script_is_not_taken_for_a_file() {
+    lines("deny edit; allow edit docs/*", &[
+        (Allow, &["sed -i '' '/a/d' docs/a.md", "jq --arg a b .c.key README.md"]),
+        (Deny, &["sed -i '' s/a/b/ README.md", "sed -n -i '' README.md", "tree -o f"]),
+        (Ask, &["jq --arg a b . c.key"]),
+    ]);
 }
