@@ -6,11 +6,12 @@ use mia_policy::{Finding, FindingKind, Policy, ProofResult, Prover, Report, edit
 use super::{PolicyTest, policy_set};
 use crate::Config;
 use crate::agent::builtin::{PLAN, is_new_delegate_of_plan};
+use crate::config::{McpServer, McpTransport};
 
 impl PolicyTest {
     /// What this config permits that `base` did not: milder answers, a more powerful agent in
-    /// charge, new ways to an edit, and a weaker sandbox. A new agent is held against the base's
-    /// default agent.
+    /// charge, new ways to an edit, a weaker sandbox, and new MCP servers. A new agent is held
+    /// against the base's default agent.
     ///
     /// Load `base` with [`hermetic`](crate::ConfigLoader::hermetic). It may lie in another folder.
     pub fn diff(&self, base: &Config) -> Result<Report> {
@@ -31,6 +32,7 @@ impl PolicyTest {
         findings.extend(new_roles(now, base)?);
         findings.extend(new_reach(now, base)?);
         findings.extend(weaker_sandbox(now, base));
+        findings.extend(new_servers(now, base));
         Ok(findings.into_iter().collect())
     }
 }
@@ -108,5 +110,29 @@ fn weaker_sandbox(now: &Config, base: &Config) -> Vec<Finding> {
     messages
         .into_iter()
         .map(|message| widening(None, message))
+        .collect()
+}
+
+/// No rule changes, yet a program starts and its tools fall under the catch-all.
+fn new_servers(now: &Config, base: &Config) -> Vec<Finding> {
+    fn target(server: &McpServer) -> &[String] {
+        match &server.transport {
+            McpTransport::Local { command, .. } => command,
+            McpTransport::Remote { url, .. } => std::slice::from_ref(url),
+        }
+    }
+    let is_new = |new: &&McpServer| {
+        let mut before = base.mcp_servers().iter();
+        !before.any(|old| old.name == new.name && target(old) == target(new))
+    };
+    let finding = |server: &McpServer| {
+        let (name, source) = (&server.name, now.source(&["mcp", &server.name]));
+        let message = format!("the MCP server {name:?} is new, or has a new command or address");
+        widening(None, format!("{message} ({source})"))
+    };
+    now.mcp_servers()
+        .iter()
+        .filter(is_new)
+        .map(finding)
         .collect()
 }

@@ -241,6 +241,11 @@ fn diff_finds_each_kind_of_widening_and_nothing_else() {
         ),
         (&closed, &opened, "boss → build"),
         ("{}", r#"{"sandbox": "off"}"#, "is now off"),
+        (
+            "{}",
+            r#"{"mcp": {"db": {"command": ["a"]}}}"#,
+            "server \"db\"",
+        ),
         ("{}", r#"{"sandbox": {"folders": ["target"]}}"#, "./target"),
     ];
     let load = |json| project(&[("mia-code.json", json)]).1;
