@@ -30,6 +30,11 @@ pub(super) fn examples(tools: &[ToolSpec]) -> Vec<(&'static str, ToolCall)> {
             json!({"command": "echo 'dist' >> .gitignore"}),
         ),
         (
+            "Delete cache.dat",
+            "bash",
+            json!({"command": "rm cache.dat"}),
+        ),
+        (
             "Make a file todo.txt with the text buy milk",
             "write",
             json!({"path": "todo.txt", "content": "buy milk"}),

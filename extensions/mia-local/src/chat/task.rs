@@ -4,6 +4,8 @@
 use mia_agents::{Message, ModelRequest, ToolCall, ToolResult, ToolSpec};
 use mia_errors::{NamedError, Result, names};
 
+use super::primer;
+
 /// A small model that has not got there by now only wanders.
 const MAX_FAILURES: usize = 4;
 const MAX_CALLS: usize = 16;
@@ -84,6 +86,8 @@ impl<'a> Task<'a> {
     /// In nats, added to the model's own leaning.
     pub(super) fn nudge_to_call(&self) -> f32 {
         match self.stage {
+            // Worked examples are a stronger nudge, and make even a greeting lean towards a call.
+            Stage::Fresh if !primer::examples(self.tools).is_empty() => -1.0,
             Stage::Fresh | Stage::Failed => 1.0,
             Stage::Looked => 0.0,
             Stage::Changed => -2.0,

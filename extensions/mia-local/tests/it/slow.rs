@@ -23,7 +23,7 @@ type Check = fn(&Path, &str) -> bool;
 #[tokio::test]
 #[ignore = "runs the 1.7B model"]
 async fn simple_requests_are_carried_out() {
-    let requests: [(&str, Check); 4] = [
+    let requests: [(&str, Check); 6] = [
         (
             "Create a file named greeting.txt containing the text good morning",
             |project, _| text_of(project, "greeting.txt") == "good morning",
@@ -34,6 +34,13 @@ async fn simple_requests_are_carried_out() {
         ),
         ("What port is set in app.ini?", |project, answer| {
             answer.contains("8080") && text_of(project, "app.ini") == SETTINGS.trim()
+        }),
+        (
+            "Change the port in app.ini from 8080 to 9090",
+            |project, _| text_of(project, "app.ini") == SETTINGS.trim().replace("8080", "9090"),
+        ),
+        ("Hello, who are you?", |project, answer| {
+            !answer.is_empty() && text_of(project, "app.ini") == SETTINGS.trim()
         }),
         ("Delete app.ini", |project, _| {
             !project.join("app.ini").exists()
