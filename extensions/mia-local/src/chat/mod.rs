@@ -38,6 +38,7 @@ pub(crate) fn reply(
     interest: Interest,
     send: &dyn Fn(Piece),
 ) -> Result<StopReason> {
+    let request = &with_simpler_tools(request);
     let task = Task::of(request);
     task.check_progress()?;
     let prompt = fitting_prompt(model, request, cwd)?;
@@ -73,6 +74,16 @@ pub(crate) fn reply(
         }
         None => decoder.write_prose(task.enough_prose_tokens(), request.tools.is_empty()),
     }
+}
+
+fn with_simpler_tools(request: &ModelRequest) -> ModelRequest {
+    let mut request = request.clone();
+    let mut tools = request.tools.to_vec();
+    for tool in &mut tools {
+        tool.schema = schema::without_optional_numbers(&tool.schema).into();
+    }
+    request.tools = tools.into();
+    request
 }
 
 /// Empty when the model has nothing new to try; `None` when it was cut off.

@@ -38,6 +38,23 @@ pub(super) fn tightened(schema: &Value) -> Value {
     result.into()
 }
 
+/// Leaves out optional numbers, such as offsets and time limits: the model fills them with guesses.
+pub(super) fn without_optional_numbers(schema: &Value) -> Value {
+    let is_number = |property: &Value| {
+        matches!(
+            property["type"].as_str().or(property["type"][0].as_str()),
+            Some("integer" | "number")
+        )
+    };
+    let mut result = schema.clone();
+    if let Some(Value::Object(properties)) = result.get_mut("properties") {
+        properties.retain(|name, property| {
+            !is_number(property) || required_of(schema).any(|required| required == name)
+        });
+    }
+    result
+}
+
 /// The required ones first.
 pub(super) fn properties_of(schema: &Value) -> Vec<(&String, &Value)> {
     let mut properties: Vec<_> = schema["properties"]
@@ -133,7 +150,18 @@ pub(super) fn spaced(value: &Value) -> String {
 mod tests {
     use serde_json::json;
 
-    use super::{sketch, tightened};
+    use super::{sketch, tightened, without_optional_numbers};
+
+    #[test]
+    fn only_numbers_that_are_optional_are_left_out() {
+        let properties = json!({"id": {"type": "integer"}, "limit": {"type": ["integer", "null"]}, "name": {"type": "string"}});
+        let schema =
+            without_optional_numbers(&json!({"properties": properties, "required": ["id"]}));
+        assert_eq!(
+            sketch(&schema, &schema),
+            r#"{"id": integer, "name"?: string}"#
+        );
+    }
 
     #[test]
     fn required_properties_come_first_at_every_level() {
