@@ -43,6 +43,7 @@ mod hook;
 mod message;
 mod options;
 mod policy_test;
+mod programs;
 mod prompt;
 mod pruning;
 mod session;

@@ -93,6 +93,11 @@ impl TurnOptions {
         self
     }
 
+    /// The value of this type that [`with_value`](Self::with_value) added.
+    pub fn value<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
+        self.values.get()
+    }
+
     /// Uses this key for `provider`, such as a tenant's own.
     #[must_use]
     pub fn with_api_key(mut self, provider: impl Into<String>, key: Secret) -> Self {

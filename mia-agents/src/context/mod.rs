@@ -103,7 +103,7 @@ impl Context {
 impl Context {
     /// The host's value of this type, from [`TurnOptions::with_value`].
     pub fn value<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
-        self.frame.options.values.get()
+        self.frame.options.value()
     }
 
     /// The key that the host gave for `provider`, for this work alone.

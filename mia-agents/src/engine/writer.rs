@@ -12,6 +12,8 @@ pub struct ReplyWriter {
     /// What the attempts before this one cost.
     spent: Usage,
     audience: Option<Context>,
+    text_shown: usize,
+    reasoning_shown: usize,
 }
 
 impl ReplyWriter {
@@ -30,16 +32,34 @@ impl ReplyWriter {
     /// Appends text.
     pub fn text(&mut self, text: &str) {
         self.reply.text.push_str(text);
-        if let Some(cx) = self.audience.as_ref().filter(|_| !text.is_empty()) {
-            cx.show(&TextDelta { text: text.into() });
-        }
+        self.show(false);
     }
 
     /// Appends reasoning.
     pub fn reasoning(&mut self, text: &str) {
         self.reply.reasoning.push_str(text);
-        if let Some(cx) = self.audience.as_ref().filter(|_| !text.is_empty()) {
-            cx.show(&ReasoningDelta { text: text.into() });
+        self.show(false);
+    }
+
+    /// Shows what is new. Until the reply is whole, a tail that may be the start of a secret is held
+    /// back, because a secret that is split over two events would be found in neither.
+    fn show(&mut self, is_whole: bool) {
+        let Some(cx) = &self.audience else { return };
+        let take_new = |all: &str, shown: &mut usize| {
+            let new = &all[*shown..];
+            let length = if is_whole {
+                new.len()
+            } else {
+                cx.agents().log().secrets().settled_len(new)
+            };
+            *shown += length;
+            (length > 0).then(|| new[..length].to_owned())
+        };
+        if let Some(text) = take_new(&self.reply.reasoning, &mut self.reasoning_shown) {
+            cx.show(&ReasoningDelta { text });
+        }
+        if let Some(text) = take_new(&self.reply.text, &mut self.text_shown) {
+            cx.show(&TextDelta { text });
         }
     }
 
@@ -67,9 +87,10 @@ impl ReplyWriter {
     /// Takes back everything written, before another attempt. The host is told to erase what it
     /// has shown; the usage still counts.
     pub fn withdraw(&mut self) {
-        let attempt = std::mem::take(&mut self.reply);
+        let mut attempt = std::mem::take(&mut self.reply);
         self.spent += attempt.usage;
-        let was_shown = !attempt.text.is_empty() || !attempt.reasoning.is_empty();
+        attempt.text.truncate(std::mem::take(&mut self.text_shown));
+        let was_shown = std::mem::take(&mut self.reasoning_shown) > 0 || !attempt.text.is_empty();
         if let Some(cx) = self.audience.as_ref().filter(|_| was_shown) {
             cx.show(&TextWithdrawn { text: attempt.text });
         }
@@ -86,6 +107,7 @@ impl ReplyWriter {
 
     /// The whole reply, in which every call has an id of its own.
     pub fn finish(mut self, stop: StopReason) -> Reply {
+        self.show(true);
         self.reply.stop = stop;
         self.reply.usage += self.spent;
         let mut seen = HashSet::new();

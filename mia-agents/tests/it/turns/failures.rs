@@ -170,3 +170,48 @@ async fn a_missing_model_and_a_panicking_engine_are_named_errors() {
     let (_, answer) = with_fallback(ScriptedEngine::new().otherwise(|_| panic!("boom"))).await;
     assert_eq!(answer.unwrap_err().name(), names::agent::PANICKED);
 }
+
+#[tokio::test]
+async fn a_key_that_is_streamed_in_pieces_is_not_shown() {
+    struct Leaky;
+
+    #[async_trait]
+    impl Engine for Leaky {
+        async fn generate(
+            &self,
+            _: &ModelRequest,
+            reply: &mut ReplyWriter,
+            _: &Context,
+        ) -> Result<StopReason> {
+            for piece in ["It is sk-pla", "nted", "-key, not sk-pl"] {
+                reply.text(piece);
+            }
+            Ok(StopReason::Complete)
+        }
+    }
+
+    let agents = Agents::builder()
+        .engine("leaky", Leaky)
+        .build(config(json!({})))
+        .unwrap();
+    let options =
+        TurnOptions::new().with_api_key("leaky", mia_runtime::Secret::new("sk-planted-key"));
+    let (events, _) = watch(
+        agents
+            .new_session()
+            .await
+            .unwrap()
+            .prompt("go")
+            .options(options),
+    )
+    .await;
+
+    let shown: String = all::<mia_agents::events::TextDelta>(&events)
+        .into_iter()
+        .map(|delta| delta.text)
+        .collect();
+    assert!(
+        !shown.contains("planted") && shown.ends_with(", not sk-pl"),
+        "{shown}"
+    );
+}
