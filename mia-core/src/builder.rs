@@ -109,11 +109,10 @@ impl MiaBuilder {
     }
 
     /// Gives the tasks whose `agentCommand` is `command` to `runner`.
-    pub fn runner(mut self, command: impl Into<String>, runner: impl TaskRunner + Clone) -> Self {
-        let command = command.into();
-        self.planning.runners.push(Box::new(move |executor| {
-            executor.runner(&command, runner.clone())
-        }));
+    pub fn runner(mut self, command: impl Into<String>, runner: impl TaskRunner) -> Self {
+        self.planning
+            .runners
+            .insert(command.into(), Arc::new(runner));
         self
     }
 

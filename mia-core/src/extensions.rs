@@ -20,6 +20,14 @@ pub(crate) fn for_a_users_machine(agents: AgentsBuilder) -> AgentsBuilder {
     let agents = mia_tools::standard()
         .into_iter()
         .fold(agents, AgentsBuilder::tool);
+    #[cfg(feature = "tools")]
+    let agents = agents.hook(mia_tools::Skills::new());
+    #[cfg(feature = "webfetch")]
+    let agents = agents.tool(mia_tools::webfetch());
+    #[cfg(feature = "ast-grep")]
+    let agents = agents.tool(mia_tools::ast_grep_search());
+    #[cfg(feature = "mcp")]
+    let agents = agents.hook(mia_mcp::Mcp::new());
     #[cfg(feature = "local")]
     let agents = agents.engine_on_request(
         mia_local::LocalEngine::PROVIDER,

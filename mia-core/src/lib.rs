@@ -26,11 +26,13 @@
 //! With `default-features = false` there is no network stack, database or C code.
 
 mod builder;
+mod doctor;
 mod event_schema;
 mod extensions;
 mod mia;
 
 pub use builder::MiaBuilder;
+pub use doctor::{Diagnosis, Health};
 pub use event_schema::{event_schema, event_schemas};
 pub use mia::Mia;
 pub use mia_agents::*;
@@ -40,6 +42,8 @@ pub use mia_errors::*;
 #[cfg(feature = "local")]
 pub use mia_local as local;
 pub use mia_log::{self as log, Log};
+#[cfg(feature = "mcp")]
+pub use mia_mcp as mcp;
 pub use mia_pde as pde;
 pub use mia_policy as policy;
 pub use mia_runtime::{

@@ -1,10 +1,13 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use mia_agents::{Agents, Config, ConfigLoader, NewSession, Session};
 use mia_errors::Result;
-use mia_pde::{Decomposer, Executor, ModelPlanner, Plan, PlanApprover, PlanRequest, Run};
+use mia_pde::{
+    Decomposer, Executor, ModelPlanner, Plan, PlanApprover, PlanRequest, Run, TaskRunner,
+};
 use mia_runtime::{Bus, Scope, StreamId};
 
 use crate::MiaBuilder;
@@ -17,14 +20,12 @@ pub struct Mia {
     pub(crate) planning: Arc<Planning>,
 }
 
-type AddRunner = dyn Fn(Executor) -> Executor + Send + Sync;
-
 /// What the host set for plans.
 #[derive(Default)]
 pub(crate) struct Planning {
     pub(crate) planner: Option<Arc<dyn Decomposer>>,
     pub(crate) approver: Option<Arc<dyn PlanApprover>>,
-    pub(crate) runners: Vec<Box<AddRunner>>,
+    pub(crate) runners: BTreeMap<String, Arc<dyn TaskRunner>>,
 }
 
 impl Mia {
@@ -74,7 +75,9 @@ impl Mia {
             executor = executor.approver(Arc::clone(approver));
         }
         let runners = self.planning.runners.iter();
-        runners.fold(executor, |executor, add| add(executor))
+        runners.fold(executor, |executor, (command, runner)| {
+            executor.runner(command, Arc::clone(runner))
+        })
     }
 
     /// The rest of what can be done with agents: listing and deleting sessions, remembered

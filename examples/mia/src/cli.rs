@@ -72,6 +72,8 @@ pub(crate) enum Command {
     Runs,
     /// Take back a run's changes to files
     Undo(runs::UndoArgs),
+    /// Write a run's HTML report
+    Report(runs::ReportArgs),
     /// Show the plan for a request, and run nothing
     Decompose(decompose::DecomposeArgs),
     /// Check or draw a plan file
@@ -84,6 +86,8 @@ pub(crate) enum Command {
     /// Explain, test and prove permission policies
     #[command(subcommand)]
     Policy(policy::PolicyCommand),
+    /// Check the config, models, programs, store, sandbox, skills and MCP servers
+    Doctor,
     /// Print a JSON Schema
     Schema(schema::SchemaArgs),
     /// Print a shell's completion script

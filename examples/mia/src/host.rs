@@ -97,10 +97,16 @@ impl Host {
 
     /// A `Mia` with the config, the flags and the approvers in place. The config's warnings are shown.
     pub(crate) async fn mia(&self) -> Result<Mia> {
-        let (loader, config) = self.settled_loader().await?;
-        for warning in config.warnings() {
+        let mia = self.quiet_mia().await?;
+        for warning in mia.config().warnings() {
             self.warn(warning);
         }
+        Ok(mia)
+    }
+
+    /// The same, for a command that shows the warnings its own way.
+    pub(crate) async fn quiet_mia(&self) -> Result<Mia> {
+        let (loader, config) = self.settled_loader().await?;
         if let Some(agent) = &self.flags.agent {
             config.agent(agent)?;
         }

@@ -2,6 +2,7 @@
 
 pub(crate) mod agents;
 pub(crate) mod decompose;
+pub(crate) mod doctor;
 pub(crate) mod limits;
 pub(crate) mod plan;
 pub(crate) mod policy;
@@ -23,11 +24,13 @@ pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
         Command::Resume(args) => host.supervise(run::resume(args, host)).await,
         Command::Runs => runs::list(host).await,
         Command::Undo(args) => host.supervise(runs::undo(args, host)).await,
+        Command::Report(args) => runs::report(args, host).await,
         Command::Decompose(args) => host.supervise(decompose::show(args, host)).await,
         Command::Plan(command) => plan::dispatch(command, host).await,
         Command::Prompt(args) => host.supervise(prompt::take_turn(args, host)).await,
         Command::Agents(args) => agents::list(args, host).await,
         Command::Policy(command) => policy::dispatch(command, host).await,
+        Command::Doctor => host.supervise(doctor::examine(host)).await,
         Command::Schema(args) => schema::print(&args, host),
         Command::Completions { shell } => schema::completions(shell, host),
     }

@@ -81,3 +81,32 @@ pub(crate) async fn undo(args: UndoArgs, host: &Host) -> Result<Exit> {
     }
     Ok(Exit::Done)
 }
+
+pub(crate) async fn report(args: ReportArgs, host: &Host) -> Result<Exit> {
+    let report = host
+        .mia()
+        .await?
+        .executor()
+        .report(&StreamId::new(args.run))
+        .await?;
+    let page = render::html(&report);
+    let output = args
+        .output
+        .unwrap_or_else(|| format!("{}.html", report.run_id).into());
+    if output.as_os_str() == "-" {
+        host.terminal.write(&page);
+        return Ok(Exit::Done);
+    }
+    let path = host.flags.directory.join(output);
+    let path = std::path::absolute(&path).unwrap_or(path);
+    std::fs::write(&path, page).or_named_with(names::fs::WRITE_FAILED, || {
+        format!("cannot write {}", path.display())
+    })?;
+    if host.flags.json {
+        host.terminal
+            .json(&json!({"runId": report.run_id, "status": report.status, "path": path}));
+    } else {
+        host.terminal.line(text::one_line(&path.to_string_lossy()));
+    }
+    Ok(Exit::Done)
+}

@@ -40,11 +40,7 @@ fn advice(config: &Config) -> String {
         "a local server: --model llama.cpp/default (port 8080), or --model ollama/NAME".to_owned(),
     ];
     for program in ["claude", "gemini"] {
-        let folders = std::env::split_paths(config.env("PATH").unwrap_or_default());
-        let is_installed = folders
-            .map(|folder| folder.join(program))
-            .any(|path| path.is_file());
-        let condition = if is_installed {
+        let condition = if config.find_program(program).is_some() {
             "which is on your PATH"
         } else {
             "once it is installed"

@@ -2,7 +2,7 @@
 
 use console::style;
 use mia_core::events::{ModelFellBack, ModelRetrying, SubagentStarted, ToolFinished, ToolStarted};
-use mia_core::runtime::text;
+use mia_core::runtime::{ErrorOccurred, text};
 use mia_core::{Event, ToolCall};
 
 use crate::terminal::brief;
@@ -36,6 +36,8 @@ pub(crate) fn activity(event: &Event) -> Option<String> {
     }) = event.get()
     {
         Some(trouble(format!("{to} takes over from {from}: {error}")))
+    } else if let Some(ErrorOccurred { error, .. }) = event.get() {
+        Some(trouble(error.to_string()))
     } else {
         let started = event.get::<SubagentStarted>()?;
         Some(routine(format!("@{}", brief(&started.agent, 60))))

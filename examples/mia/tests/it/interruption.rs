@@ -42,3 +42,27 @@ fn a_signal_cancels_the_run_and_leaves_no_process() {
         assert_eq!(pids().lines().filter(|pid| is_running(pid)).count(), 0);
     }
 }
+
+#[test]
+fn an_mcp_server_and_its_child_end_with_the_host() {
+    // It never answers, so the turn is still waiting for it when the signal comes.
+    let server = json!({"type": "local", "command": ["sh", "-c", "sleep 600 & printf '%s\\n' $$ $! > pids; wait"]});
+    for signal in [Signal::INT, Signal::KILL] {
+        let project = Project::new();
+        project.user_config(&json!({"model": "llama.cpp/unused", "mcp": {"slow": server}}));
+        project.mia(&["agents"]).exits(0);
+        assert_eq!(project.read("pids"), None);
+
+        let mut mia = project
+            .command(&["prompt", "hi"])
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let pids = || project.read("pids").unwrap_or_default();
+        wait_until("the server has started", || pids().lines().count() == 2);
+        kill_process(Pid::from_child(&mia), signal).unwrap();
+        mia.wait().unwrap();
+
+        wait_until("the server has ended", || !pids().lines().any(is_running));
+    }
+}

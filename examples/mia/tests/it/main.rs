@@ -1,11 +1,14 @@
 //! Tests that run the `mia` binary as a user or a script would.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod ci_job;
+mod doctor;
 mod durability;
 mod failures;
 mod interruption;
 mod planners;
 mod policy;
 mod prompts;
+mod real_model;
 mod runs;
 mod support;

@@ -254,19 +254,47 @@ fn diff_follows_a_linked_config_folder() {
 #[test]
 fn the_guide_does_what_it_says() {
     let guide = include_str!("../../../../docs/testing-policies.md");
-    let blocks = |fence| guide.split(fence).skip(1).filter_map(|it: &str| it.split("```").next()).collect::<Vec<_>>();
+    let blocks = |fence| {
+        guide
+            .split(fence)
+            .skip(1)
+            .filter_map(|it: &str| it.split("```").next())
+            .collect::<Vec<_>>()
+    };
     let (project, configs) = (Project::new(), blocks("```json\n"));
     project.write("mia-code.json", configs[0]);
     project.write("policy.yaml", blocks("```yaml\n")[0]);
     commit(&project);
 
-    let check = ["--json", "--agent", "reviewer", "policy", "check", "bash", "git diff > notes.txt"];
+    let check = [
+        "--json",
+        "--agent",
+        "reviewer",
+        "policy",
+        "check",
+        "bash",
+        "git diff > notes.txt",
+    ];
     assert_eq!(project.mia(&check).last()["action"], "deny");
-    let shown = project.mia(&["policy", "test", "policy.yaml"]).exits(1).stdout;
-    for words in ["policy.yaml:4", "\"git *\"", "\"cargo test *\"", "3 passed, 1 failed"] {
+    let shown = project
+        .mia(&["policy", "test", "policy.yaml"])
+        .exits(1)
+        .stdout;
+    for words in [
+        "policy.yaml:4",
+        "\"git *\"",
+        "\"cargo test *\"",
+        "3 passed, 1 failed",
+    ] {
         assert!(shown.contains(words), "{shown}");
     }
-    assert!(project.mia(&["policy", "lint"]).exits(1).stdout.contains("general"));
+    assert!(
+        project
+            .mia(&["policy", "lint"])
+            .exits(1)
+            .stdout
+            .contains("general")
+    );
 
     project.write("mia-code.json", configs[1]);
     project.mia(&["policy", "test", "policy.yaml"]).exits(0);

@@ -199,3 +199,29 @@ fn hostile_text_does_not_reach_the_terminal() {
         );
     }
 }
+
+#[test]
+fn a_report_is_written_and_every_event_fits_the_schema() {
+    let project = Project::new();
+    project.plan(json!([{"id": "say", "prompt": "echo '<b>hi</b>'"}]));
+    let run = project
+        .mia(&["run", "--plan", "plan.json", "--yes", "--json"])
+        .exits(0);
+
+    project
+        .mia(&[
+            "report",
+            run.last()["runId"].as_str().unwrap(),
+            "-o",
+            "report.html",
+        ])
+        .exits(0);
+    assert!(project.read("report.html").unwrap().contains("&lt;b&gt;hi"));
+
+    let schema = serde_json::from_str(&project.mia(&["schema", "event"]).exits(0).stdout).unwrap();
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    for event in run.lines() {
+        assert!(validator.is_valid(&event), "{event}");
+    }
+    assert!(!validator.is_valid(&json!({"type": "task.finished", "stream": "s"})));
+}

@@ -1,0 +1,3 @@
+#!/bin/sh
+greeting=$(sh greet.sh world)
+[ "$greeting" = "Hello, world" ] || { echo "expected 'Hello, world', got '$greeting'"; exit 1; }
