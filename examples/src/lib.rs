@@ -1,1 +1,30 @@
-//! One-page programs, and the check that the Rust in the docs compiles.
+//! Compiles the Rust in the README and the docs, as doctests.
+
+macro_rules! pages {
+    ($($name:ident = $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!($path)]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme = "../../README.md",
+    agents = "../../docs/agents.md",
+    cli_engines = "../../docs/cli-engines.md",
+    configuration = "../../docs/configuration.md",
+    embedded_model = "../../docs/embedded-model.md",
+    engines = "../../docs/engines.md",
+    errors = "../../docs/errors.md",
+    events = "../../docs/events.md",
+    foundations = "../../docs/foundations.md",
+    permissions = "../../docs/permissions.md",
+    planning = "../../docs/planning.md",
+    plans = "../../docs/plans.md",
+    proofs = "../../docs/proofs.md",
+    runs = "../../docs/runs.md",
+    sandbox = "../../docs/sandbox.md",
+    store = "../../docs/store.md",
+    testing_policies = "../../docs/testing-policies.md",
+    tools = "../../docs/tools.md",
+}
