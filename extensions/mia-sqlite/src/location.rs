@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use mia_errors::{NamedError, Result, names};
@@ -50,6 +50,19 @@ pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
         let _ = File::open(parent).and_then(|parent| parent.sync_all());
     }
     Ok(())
+}
+
+/// Has git ignore a folder that holds nothing else. Inside a project, the store would otherwise be
+/// committed, or put back to an earlier state by an undo.
+pub(crate) fn hide_from_git(folder: &Path) -> io::Result<()> {
+    if folder.read_dir()?.next().is_some() {
+        return Ok(());
+    }
+    let mut file = private_file()
+        .create(true)
+        .truncate(false)
+        .open(folder.join(".gitignore"))?;
+    file.write_all(b"*\n")
 }
 
 /// Options that read and write, and give a new file to this user alone.

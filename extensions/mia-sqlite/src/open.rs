@@ -11,7 +11,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use crate::failure::Failure;
-use crate::location::{beside, create_private_folder, private_file};
+use crate::location::{beside, create_private_folder, hide_from_git, private_file};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"mia\0");
 
@@ -80,6 +80,7 @@ fn create_file(path: &Path) -> Result<PathBuf, Failure> {
     let _turn = CREATING.lock();
     if let Some(folder) = path.parent() {
         create_private_folder(folder)?;
+        hide_from_git(folder)?;
     }
     match private_file().create_new(true).open(path) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error.into()),

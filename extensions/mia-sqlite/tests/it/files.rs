@@ -196,8 +196,12 @@ async fn it_is_created_on_first_use_for_its_user_alone() {
         .collect();
     assert_eq!(
         entries.len(),
-        4,
-        "the store, its log, its index and the leases"
+        5,
+        "the store, its log, its index, the leases and .gitignore"
+    );
+    assert_eq!(
+        fs::read_to_string(folder.join(".gitignore")).unwrap(),
+        "*\n"
     );
     for entry in entries.iter().map(|entry| entry.as_path()).chain([folder]) {
         assert_eq!(
