@@ -13,7 +13,6 @@ pages! {
     agents = "../../docs/agents.md",
     cli_engines = "../../docs/cli-engines.md",
     configuration = "../../docs/configuration.md",
-    embedded_model = "../../docs/embedded-model.md",
     engines = "../../docs/engines.md",
     errors = "../../docs/errors.md",
     events = "../../docs/events.md",
@@ -27,4 +26,9 @@ pages! {
     store = "../../docs/store.md",
     testing_policies = "../../docs/testing-policies.md",
     tools = "../../docs/tools.md",
+}
+
+#[cfg(feature = "local")]
+pages! {
+    embedded_model = "../../docs/embedded-model.md",
 }

@@ -1,5 +1,5 @@
 //! Keeps the docs true: the generated references are current, every page's Rust is compiled, and
-//! every link leads somewhere. Set `MIA_TEST_UPDATE_DOCS=1` to write the references anew.
+//! every link leads somewhere. Set `MIA_TEST_UPDATE=1` to write the references anew.
 #![allow(clippy::unwrap_used)]
 
 use std::fs;
@@ -25,12 +25,12 @@ fn check_generated(page: &str, generated: &str) {
     let path = root().join(page);
     let current = fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
     let expected = format!("{}{MARK}\n{generated}", current.split_once(MARK).unwrap().0);
-    if std::env::var_os("MIA_TEST_UPDATE_DOCS").is_some() {
+    if std::env::var_os("MIA_TEST_UPDATE").is_some() {
         fs::write(path, expected).unwrap();
     } else {
         assert!(
             current == expected,
-            "{page} is out of date; run with MIA_TEST_UPDATE_DOCS=1"
+            "{page} is out of date; run with MIA_TEST_UPDATE=1"
         );
     }
 }

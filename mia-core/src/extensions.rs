@@ -28,6 +28,13 @@ pub(crate) fn for_a_users_machine(agents: AgentsBuilder) -> AgentsBuilder {
     let agents = agents.tool(mia_tools::ast_grep_search());
     #[cfg(feature = "mcp")]
     let agents = agents.hook(mia_mcp::Mcp::new());
+    #[cfg(feature = "cli-engines")]
+    let agents = {
+        use mia_cli_engines::{ClaudeCli, GeminiCli};
+        agents
+            .engine_on_request(ClaudeCli::PROVIDER, ClaudeCli::new())
+            .engine_on_request(GeminiCli::PROVIDER, GeminiCli::new())
+    };
     #[cfg(feature = "local")]
     let agents = agents.engine_on_request(
         mia_local::LocalEngine::PROVIDER,

@@ -36,6 +36,8 @@ pub use doctor::{Diagnosis, Health};
 pub use event_schema::{event_schema, event_schemas};
 pub use mia::Mia;
 pub use mia_agents::*;
+#[cfg(feature = "cli-engines")]
+pub use mia_cli_engines as cli_engines;
 #[cfg(feature = "engines")]
 pub use mia_engines as engines;
 pub use mia_errors::*;
