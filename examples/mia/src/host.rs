@@ -1,18 +1,17 @@
 //! What every command shares: the flags, the terminal, and the way to a config and a `Mia`.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use console::style;
-use mia_core::config::read_ceiling;
 use mia_core::runtime::{Signals, text};
 use mia_core::{
-    CancellationToken, Config, ConfigLoader, Mia, ModelRef, NamedError, Registry, Result,
-    TurnOptions, names,
+    CancellationToken, Config, ConfigLoader, Mia, NamedError, Registry, Result, TurnOptions, names,
 };
 
 use crate::approver::TerminalApprover;
 use crate::cli::Flags;
+use crate::crew::Crew;
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::trust;
@@ -27,7 +26,7 @@ pub(crate) struct Host {
     /// Cancelled by Ctrl-C and SIGTERM.
     pub(crate) interruption: CancellationToken,
     /// How the `Mia` loaded its config.
-    loader: OnceLock<ConfigLoader>,
+    loader: RefCell<Option<ConfigLoader>>,
 }
 
 impl Host {
@@ -36,7 +35,7 @@ impl Host {
             flags,
             terminal,
             interruption: CancellationToken::new(),
-            loader: OnceLock::new(),
+            loader: RefCell::default(),
         }
     }
 
@@ -82,12 +81,27 @@ impl Host {
         }
     }
 
-    /// Makes `model` the default from here on, as if it had been configured.
-    pub(crate) fn adopt(&self, mia: &Mia, model: ModelRef) -> Result<()> {
-        if let Some(loader) = self.loader.get() {
-            mia.agents().set_config(loader.clone().model(model).load()?);
+    /// Changes the config of `mia` from here on, as a flag would have.
+    pub(crate) fn reconfigure(
+        &self,
+        mia: &Mia,
+        change: impl FnOnce(ConfigLoader) -> Result<ConfigLoader>,
+    ) -> Result<()> {
+        if let Some(loader) = self.loader.borrow_mut().as_mut() {
+            *loader = change(loader.clone())?;
+            mia.agents().set_config(loader.load()?);
         }
         Ok(())
+    }
+
+    /// The flags that say who works and within which bounds.
+    pub(crate) fn crew(&self) -> Crew {
+        let ceiling = self.flags.ceiling.as_ref().map(|file| self.path(file));
+        Crew {
+            models: self.flags.model.clone(),
+            agent: self.flags.agent.clone(),
+            ceiling: ceiling.map(|file| std::path::absolute(&file).unwrap_or(file)),
+        }
     }
 
     /// The project's config, with its trust settled. Its warnings are the caller's to show.
@@ -110,7 +124,7 @@ impl Host {
         if let Some(agent) = &self.flags.agent {
             config.agent(agent)?;
         }
-        self.loader.get_or_init(|| loader.clone());
+        self.loader.replace(Some(loader.clone()));
         let approver = TerminalApprover::new(self.terminal.clone(), &self.flags);
         let builder = Mia::builder(&self.flags.directory).config(|_| loader);
         builder
@@ -120,10 +134,9 @@ impl Host {
     }
 
     /// What the flags add to a turn or a run.
-    pub(crate) fn turn_options(&self) -> TurnOptions {
+    pub(crate) fn turn_options(&self, crew: &Crew) -> TurnOptions {
         let options = TurnOptions::new().with_cancellation(self.interruption.clone());
-        self.flags
-            .model
+        crew.models
             .iter()
             .cloned()
             .fold(options, TurnOptions::with_model)
@@ -136,19 +149,8 @@ impl Host {
     }
 
     async fn settled_loader(&self) -> Result<(ConfigLoader, Config)> {
-        let mut loader = Config::loader(&self.flags.directory).trust(self.flags.trust);
-        loader = self
-            .flags
-            .model
-            .iter()
-            .cloned()
-            .fold(loader, ConfigLoader::model);
-        if let Some(agent) = &self.flags.agent {
-            loader = loader.json(serde_json::json!({ "executor": agent }).to_string());
-        }
-        if let Some(file) = &self.flags.ceiling {
-            loader = loader.ceiling(read_ceiling(self.path(file))?);
-        }
+        let loader = Config::loader(&self.flags.directory).trust(self.flags.trust);
+        let mut loader = self.crew().apply(loader)?;
         let config = loader.load()?;
         match self
             .interruptible(trust::settle(&config, &self.terminal))

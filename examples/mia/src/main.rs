@@ -3,8 +3,10 @@
 mod approver;
 mod cli;
 mod commands;
+mod crew;
 mod exit;
 mod host;
+mod keyboard;
 mod model_choice;
 mod terminal;
 mod trust;
@@ -14,6 +16,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use console::style;
+use mia_core::log::LogSettings;
 use mia_core::runtime::text;
 use mia_core::{NamedError, ResultExt, error_name};
 
@@ -28,7 +31,7 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return refuse_usage(&terminal, &error).into(),
     };
-    mia_core::log::init();
+    start_logging();
     let json = cli.flags.json;
     let host = Host::new(cli.flags, terminal.clone());
     let runtime = tokio::runtime::Runtime::new().or_named(error_name!("host.start_failed"));
@@ -41,6 +44,17 @@ fn main() -> ExitCode {
     outcome
         .unwrap_or_else(|error| report(&terminal, json, &error))
         .into()
+}
+
+/// Progress already says on stderr what the `info` records would, unless the user asks for a log.
+fn start_logging() {
+    let is_wanted = ["MIA_LOG", "MIA_LOG_FILE", "MIA_LOG_FORMAT"]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some());
+    LogSettings::new()
+        .with_filter(if is_wanted { "info" } else { "warn" })
+        .with_env()
+        .install();
 }
 
 fn report(terminal: &Terminal, json: bool, error: &NamedError) -> Exit {

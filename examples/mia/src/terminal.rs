@@ -1,19 +1,21 @@
 //! Everything that is printed or read. Results go to stdout; notes, progress and questions to stderr.
 
 use std::fmt::Display;
-use std::io::{self, BufRead, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use console::Term;
 use mia_core::runtime::text;
 use serde::Serialize;
 
+use crate::keyboard::Keyboard;
+
 /// The process's three standard streams. Clones share one screen.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Terminal {
     screen: Arc<Mutex<Screen>>,
-    /// Held while a question is open, so that two never share the screen.
-    floor: Arc<tokio::sync::Mutex<()>>,
+    /// Locked while a question is open, so that two never share the screen.
+    keyboard: Arc<tokio::sync::Mutex<Keyboard>>,
 }
 
 #[derive(Debug, Default)]
@@ -75,13 +77,10 @@ impl Terminal {
         if !self.is_interactive() {
             return None;
         }
-        let _floor = self.floor.lock().await;
+        let mut keyboard = self.keyboard.lock().await;
+        keyboard.forget_earlier_input();
         let _question = OpenQuestion::new(self, prompt);
-        // A thread of its own, because the runtime would wait at exit for one of its pool.
-        let (send, receive) = tokio::sync::oneshot::channel();
-        std::thread::spawn(move || send.send(io::stdin().lock().lines().next()));
-        let line = receive.await.ok()??.ok()?;
-        Some(line.trim().to_owned())
+        keyboard.read_line().await
     }
 
     /// Asks a question whose default answer is no.

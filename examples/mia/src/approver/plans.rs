@@ -38,6 +38,8 @@ impl PlanApprover for TerminalApprover {
                 yes if is_yes(yes) => Verdict::Approve,
                 "" | "n" | "no" => Verdict::Reject,
                 "e" | "edit" => match tokio::task::block_in_place(|| edit(&review.plan)) {
+                    // Leaving the editor without saving is no yes.
+                    Ok(plan) if plan == *review.plan => continue,
                     Ok(plan) => Verdict::Edit(plan),
                     Err(error) => {
                         self.terminal.note(text::printable(error.message()));

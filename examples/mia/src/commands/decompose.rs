@@ -69,7 +69,7 @@ impl PlannerArg {
 pub(crate) async fn show(args: DecomposeArgs, host: &Host) -> Result<Exit> {
     let mut request = PlanRequest::new(args.request);
     request.validate()?;
-    request.options = host.turn_options();
+    request.options = host.turn_options(&host.crew());
     let mia = host.mia().await?;
     if matches!(args.planner.planner, Planner::Model) {
         ensure_model(&mia, None, host).await?;

@@ -35,7 +35,7 @@ pub(crate) async fn take_turn(args: PromptArgs, host: &Host) -> Result<Exit> {
     let session = open(&mia, id.as_ref(), &agent).await?;
 
     let options = host
-        .turn_options()
+        .turn_options(&host.crew())
         .with_hook(args.limits.budget().into_hook());
     let mut turn = session.prompt(args.text).options(options).start();
     let mut view = TurnView::new(host.terminal.clone(), session.id().clone());

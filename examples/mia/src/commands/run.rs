@@ -9,6 +9,7 @@ use mia_core::{Mia, Result, StreamId};
 
 use super::decompose::PlannerArg;
 use super::limits::Limits;
+use crate::crew::Crew;
 use crate::exit::Exit;
 use crate::host::Host;
 use crate::model_choice::ensure_model;
@@ -61,10 +62,10 @@ struct Settings {
 }
 
 impl Settings {
-    fn into_options(self, host: &Host) -> RunOptions {
+    fn into_options(self, crew: &Crew, host: &Host) -> Result<RunOptions> {
         let mut options = RunOptions::new()
             .with_budget(self.limits.budget())
-            .with_turn_options(host.turn_options());
+            .with_turn_options(host.turn_options(crew));
         if let Some(slots) = self.max_parallel {
             options = options.with_max_parallel(slots.get());
         }
@@ -74,9 +75,11 @@ impl Settings {
         if self.fail_fast {
             options = options.with_fail_fast(true);
         }
-        self.verify
-            .into_iter()
-            .fold(options, RunOptions::with_verify)
+        crew.record(
+            self.verify
+                .into_iter()
+                .fold(options, RunOptions::with_verify),
+        )
     }
 }
 
@@ -97,7 +100,7 @@ pub(crate) async fn start(args: RunArgs, host: &Host) -> Result<Exit> {
     {
         ensure_model(&mia, None, host).await?;
     }
-    let mut options = args.settings.into_options(host);
+    let mut options = args.settings.into_options(&host.crew(), host)?;
     if args.worktrees {
         options = options.with_isolation(Isolation::Worktree);
     }
@@ -113,6 +116,9 @@ pub(crate) async fn resume(args: ResumeArgs, host: &Host) -> Result<Exit> {
     let id = StreamId::new(args.run);
     let mia = host.mia().await?;
     let before = mia.executor().report(&id).await?;
+    let mut crew = host.crew();
+    let inherited = crew.inherit(&before)?;
+    host.reconfigure(&mia, |loader| inherited.apply(loader))?;
     let is_left = |index: usize| {
         before
             .tasks
@@ -124,7 +130,7 @@ pub(crate) async fn resume(args: ResumeArgs, host: &Host) -> Result<Exit> {
     }
     let run = mia
         .executor()
-        .resume_with(&id, args.settings.into_options(host));
+        .resume_with(&id, args.settings.into_options(&crew, host)?);
     follow(
         run,
         Progress::resuming(host.terminal.clone(), &before),

@@ -71,13 +71,21 @@ pub(crate) async fn undo(args: UndoArgs, host: &Host) -> Result<Exit> {
         ),
     ];
     if groups.iter().all(|(_, paths)| paths.is_empty()) {
-        host.terminal.line("There was nothing to take back.");
+        host.terminal
+            .line("There was nothing to take back. Files that git ignores are not covered.");
     }
     for (label, paths) in groups {
         for path in paths {
             host.terminal
                 .line(format!("{label} {}", text::one_line(path)));
         }
+    }
+    if !undone.restored.is_empty() || !undone.removed.is_empty() {
+        host.terminal.line(format!(
+            "An edit of yours from during the run is taken back too. To see a file as it just was:\n  \
+             git --git-dir \"$(git rev-parse --git-common-dir)/mia\" show {}:PATH",
+            undone.backup
+        ));
     }
     Ok(Exit::Done)
 }

@@ -42,7 +42,7 @@ pub(super) async fn settle(
             return Ok(None);
         }
     }
-    host.adopt(mia, model.clone())?;
+    host.reconfigure(mia, |loader| Ok(loader.model(model.clone())))?;
     Ok(Some(model))
 }
 

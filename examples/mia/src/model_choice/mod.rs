@@ -17,7 +17,7 @@ pub(crate) async fn ensure_model(mia: &Mia, agent: Option<&str>, host: &Host) ->
     let agent = agent.map_or_else(|| config.executor(), |key| config.agent(key))?;
     let chosen = mia
         .agents()
-        .context(agent.key(), host.turn_options())?
+        .context(agent.key(), host.turn_options(&host.crew()))?
         .models()
         .first()
         .cloned();

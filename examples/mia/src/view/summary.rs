@@ -139,9 +139,9 @@ fn next_step(report: &RunReport, has_begun: bool) -> Option<String> {
             Some(format!("To take it back: mia undo {id}"))
         }
         RunStatus::Succeeded | RunStatus::Rejected | RunStatus::Undone => None,
-        RunStatus::AwaitingApproval if has_begun => {
-            Some(format!("To be asked again: mia resume {id}"))
-        }
+        RunStatus::AwaitingApproval if has_begun => Some(format!(
+            "To be asked again: mia resume {id} (with no terminal: --yes passes a checkpoint or a re-run, --approve-all an `ask`)"
+        )),
         RunStatus::AwaitingApproval => Some(format!("To approve it: mia resume {id} --yes")),
         RunStatus::OutOfBudget => Some(format!(
             "To go on, raise the budget: mia resume {id} --max-…"

@@ -225,3 +225,26 @@ fn a_report_is_written_and_every_event_fits_the_schema() {
     }
     assert!(!validator.is_valid(&json!({"type": "task.finished", "stream": "s"})));
 }
+
+#[test]
+fn a_resume_keeps_the_runs_ceiling_and_agent() {
+    for flags in [["--ceiling", "ceiling.json"], ["--agent", "plan"]] {
+        let project = Project::new();
+        project.write("ceiling.json", r#"{"edit": {"kept.txt": "deny"}}"#);
+        project.plan(json!([{"id": "overwrite", "prompt": "echo changed > kept.txt"}]));
+
+        let stopped = project
+            .mia(&[&["run", "--plan", "plan.json", "--json"], &flags[..]].concat())
+            .exits(3)
+            .last();
+        project
+            .mia(&[
+                "resume",
+                stopped["runId"].as_str().unwrap(),
+                "--approve-all",
+            ])
+            .exits(1);
+
+        assert_eq!(project.read("kept.txt"), None, "{flags:?}");
+    }
+}
