@@ -55,6 +55,7 @@ async fn fetch(engine: &LocalEngine, model: &ModelRef, host: &Host) -> Result<bo
     if !host.flags.says_yes() && !host.terminal.confirm("Download it?").await {
         return Ok(false);
     }
+    let terminal = &host.terminal;
     let mut last_percent = None;
     let show = |progress: Progress| {
         let percent = progress.done_bytes * 100 / progress.total_bytes.max(1);
@@ -64,9 +65,9 @@ async fn fetch(engine: &LocalEngine, model: &ModelRef, host: &Host) -> Result<bo
         );
         match last_percent.replace(percent) {
             Some(last) if last == percent => {}
-            _ if host.terminal.is_interactive() => host.terminal.set_live(vec![line]),
+            _ if terminal.is_interactive() => terminal.set_live(vec![line]),
             Some(last) if last / 10 == percent / 10 => {}
-            _ => host.terminal.note(line),
+            _ => terminal.note(line),
         }
     };
     download.run(show).await?;
