@@ -54,6 +54,8 @@ pub(super) struct Place {
     pub(super) anchors: Vec<(Timing, String)>,
     /// The sentence that a pronoun in it points to, if that is a statement.
     pub(super) subject: Option<String>,
+    /// Whether it is only presumed, as the merge is in "don't merge until you have run the tests".
+    pub(super) is_presumed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

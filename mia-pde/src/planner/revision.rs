@@ -35,6 +35,9 @@ pub(super) fn revise(planner: &RulePlanner, feedback: &Feedback) -> Result<Draft
     found
         .intents
         .retain(|intent| !(is_dismissal(&intent.text) && drop_named(&mut draft, &intent.text)));
+    found
+        .intents
+        .retain(|it| !it.place.is_presumed || named(&draft, &it.text, true).is_some());
 
     let order = Dependencies::between(&found.intents);
     let without_templates = planner.clone().without_templates();

@@ -1,6 +1,8 @@
 //! Layer 2: what needs what, and nothing more.
 
+mod custom;
 mod inferred;
+mod reading;
 mod stated;
 
 use std::collections::BTreeSet;

@@ -94,8 +94,14 @@ pub(crate) fn clauses<'t, 'a>(sentence: &'t [Token<'a>]) -> Vec<Clause<'t, 'a>> 
 /// Tells "…, and after X, do Y" from "do Y, but only after X".
 fn introduces_sentence(open: &Opening, tail: &[Token<'_>]) -> bool {
     let comma = tail.iter().take(WINDOW).position(|token| token.word == ",");
-    let main_follows = comma.is_some_and(|at| !opening(&tail[at..]).has_conjunction);
+    let main_follows = comma.is_some_and(|at| !opening(&tail[at..]).has_conjunction)
+        || (1..comma.unwrap_or(tail.len().min(WINDOW))).any(|at| resumes(tail, at));
     (open.has_conjunction || open.has_comma || open.joint != Joint::And) && main_follows
+}
+
+/// Whether a main clause starts at `at` with no comma: "when both are done cut a release".
+fn resumes(tokens: &[Token<'_>], at: usize) -> bool {
+    at > 1 && tokens[at - 1].is(DONE) && is_verb(&tokens[at].word) && has_object(&tokens[at..])
 }
 
 /// "have it reviewed"
@@ -182,7 +188,8 @@ fn next_cut(tokens: &[Token<'_>], is_subordinate: bool, is_fronted: bool) -> usi
     let lacks_comma = is_fronted && !mentions(&tokens[..tokens.len().min(WINDOW)], Words(","));
     let cut = (0..tokens.len()).find(|&at| {
         let (before, rest) = (&tokens[at.saturating_sub(WINDOW)..at], &tokens[at..]);
-        if is_fronted && rest[0].word == "," && (at == 0 || !is_list_comma(rest)) {
+        let ends_at_comma = || rest[0].word == "," && (at == 0 || !is_list_comma(rest));
+        if is_fronted && (ends_at_comma() || resumes(tokens, at)) {
             return true;
         }
         // "After fixing the bug update the docs"
@@ -330,11 +337,13 @@ fn is_second_action(before: &[Token<'_>], after: &[Token<'_>], open: &Opening) -
         .len()
         .checked_sub(2)
         .map_or("", |at| word_at(before, at));
+    // In "the checkout test", both words are nouns.
+    let is_compound = before.len() > 2 && is_noun_like(ahead_of_previous);
     // "search and replace", "the build and release scripts", "create, update and delete endpoints"
     let pairs_with_previous = is_verb(previous)
         && (!DETERMINERS.has(ahead_of_previous) || is_noun_like(verb))
         && (is_noun_like(verb)
-            || is_verb(ahead_of_previous)
+            || (is_verb(ahead_of_previous) && !is_compound)
             || PREPOSITIONS.has(ahead_of_previous)
             || ahead_of_previous == ",");
     let closes_work = matches!(

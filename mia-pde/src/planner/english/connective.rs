@@ -209,7 +209,7 @@ fn opener(tokens: &[Token<'_>]) -> Option<(Meaning, usize)> {
 }
 
 /// The length of "you", "you have" or "we're done" between a subordinator and its verb.
-fn subject_len(tokens: &[Token<'_>]) -> usize {
+pub(crate) fn subject_len(tokens: &[Token<'_>]) -> usize {
     let subject = Words("you we i you've we've you're we're");
     let helper = Words("have are done finished finish with start go ahead and can");
     match tokens.split_first() {
@@ -263,9 +263,9 @@ pub(crate) fn starts_with(tokens: &[Token<'_>], phrase: &str) -> Option<usize> {
 
 /// Whether one of the `|`-separated phrases occurs anywhere.
 pub(crate) fn contains(tokens: &[Token<'_>], phrases: &str) -> bool {
-    (0..tokens.len()).any(|at| {
-        phrases
-            .split('|')
-            .any(|p| starts_with(&tokens[at..], p).is_some())
+    phrases.split('|').any(|phrase| {
+        let first = phrase.split(' ').next().unwrap_or(phrase);
+        let mut starts = (0..tokens.len()).filter(|&at| tokens[at].word == first);
+        starts.any(|at| starts_with(&tokens[at..], phrase).is_some())
     })
 }

@@ -16,12 +16,29 @@ pub(crate) fn points_back(action: &[Token<'_>]) -> bool {
     const RELATIVE: Words = Words("resulting corresponding affected remaining offending again");
     let mends_fallout = Words("fix resolve address").has(word_at(action, 0))
         && Words("any anything").has(word_at(action, 1));
-    let picks = matches!(action, [_, the, best] if the.word == "the" && best.word.ends_with("est") && !Words("test request manifest").has(&best.word));
     pronoun(action).is_some()
-        || picks
+        || picks(action)
         || mends_fallout
         || mentions(action, RELATIVE)
         || contains(action, OUTCOMES)
+}
+
+/// Whether an action chooses from a ranking: "the slowest", "the three least covered files".
+fn picks(action: &[Token<'_>]) -> bool {
+    const NO_RANK: Words = Words("request manifest digest guest jest newest oldest");
+    let is_count = |token: &&Token<'_>| {
+        token.is(Words("two three four five ten")) || token.word.parse::<u8>().is_ok()
+    };
+    let action = beginning(action);
+    let mut articles = (0..action.len()).filter(|&at| action[at].word == "the");
+    articles.any(|at| {
+        let rank = action[at + 1..].iter().find(|token| !is_count(token));
+        rank.is_some_and(|it| {
+            it.is(Words("least most"))
+                || (it.word.ends_with("est") && !it.word.ends_with("test") && !it.is(NO_RANK))
+                || it.word == "fastest"
+        })
+    })
 }
 
 /// The pronoun of an action that stands for something outside it.

@@ -41,7 +41,7 @@ const VERBS: &[(Kind, &str)] = &[
       rewrite swap fill populate mark deprecate style embed attach register combine transform load \
       import cover rework redesign shorten expand capture address normalise normalize redirect \
       require hide call point drop remove strip trim get take keep bring split throw \
-      hash throttle instrument mention wrap mock stub enforce restrict protect compact collapse flatten \
+      hash throttle instrument wrap mock stub enforce restrict protect compact collapse flatten \
       reorder rearrange align center centre crop adapt amend revise reword rephrase edit finish \
       complete cherry-pick backport incorporate feed pass attach detach unify tighten loosen boost \
       double halve lift retire eliminate silence suppress prevent stream paginate debounce aggregate",
@@ -72,7 +72,7 @@ const VERBS: &[(Kind, &str)] = &[
         "test verify check confirm ensure lint benchmark try typecheck",
     ),
     (Kind::Review, "review audit proofread critique"),
-    (Kind::Document, "document comment annotate note"),
+    (Kind::Document, "document comment annotate note mention"),
     (
         Kind::Report,
         "summarise summarize report explain describe tell present conclude answer",
@@ -124,7 +124,7 @@ pub(crate) fn kind_of(verb: &str) -> Option<Kind> {
         .or_else(|| {
             let (prefix, root) = after_hyphen?;
             let keeps_meaning =
-                Words("re double spell type sanity cross smoke load unit").has(prefix);
+                Words("re force double spell type sanity cross smoke load unit").has(prefix);
             known(root).map(|kind| if keeps_meaning { kind } else { Kind::Change })
         })
         .or_else(|| known(verb.strip_prefix("re").filter(|rest| *rest != "store")?))

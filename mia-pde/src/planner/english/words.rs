@@ -1,6 +1,7 @@
 //! Closed classes of words, and the comparison of texts by their content words.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use super::token::{Token, tokenize};
 use super::verbs::IRREGULAR;
@@ -10,8 +11,21 @@ use super::verbs::IRREGULAR;
 pub(crate) struct Words(pub(crate) &'static str);
 
 impl Words {
+    /// Every rule asks this of every word, so it walks the bytes once and splits nothing.
     pub(crate) fn has(self, word: &str) -> bool {
-        self.iter().any(|listed| listed == word)
+        let (mut list, word) = (self.0.as_bytes(), word.as_bytes());
+        // What is left to match of `word`, while the listed word agrees with it.
+        let mut wanted = Some(word);
+        while let [byte, rest @ ..] = list {
+            wanted = match (byte, wanted) {
+                (b' ', Some([])) => break,
+                (b' ', _) => Some(word),
+                (_, Some([next, more @ ..])) if *next == *byte => Some(more),
+                _ => None,
+            };
+            list = rest;
+        }
+        matches!((wanted, word), (Some([]), [_, ..]))
     }
 
     pub(crate) fn iter(self) -> impl Iterator<Item = &'static str> {
@@ -45,8 +59,8 @@ const OTHER_FUNCTION_WORDS: Words = Words(
      most less please do don't still again maybe perhaps especially either neither nor yet",
 );
 
-pub(crate) fn is_function_word(word: &str) -> bool {
-    [
+static FUNCTION_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    let classes = [
         DETERMINERS,
         OBJECT_PRONOUNS,
         PARTICLES,
@@ -55,9 +69,12 @@ pub(crate) fn is_function_word(word: &str) -> bool {
         SUBORDINATORS,
         AUXILIARIES,
         OTHER_FUNCTION_WORDS,
-    ]
-    .iter()
-    .any(|class| class.has(word))
+    ];
+    classes.into_iter().flat_map(Words::iter).collect()
+});
+
+pub(crate) fn is_function_word(word: &str) -> bool {
+    FUNCTION_WORDS.contains(word)
 }
 
 /// A crude stem, the same for "migrate", "migrating", "migrated" and "migrations".

@@ -9,6 +9,7 @@ use crate::planner::english::outline::{Block, Marker, Sentence};
 use crate::planner::english::token::{Token, mentions, span};
 use crate::planner::english::words::Words;
 use crate::planner::intent::{Intent, List};
+use crate::render::cut;
 
 impl Reader<'_> {
     pub(super) fn prose_and_list(
@@ -106,7 +107,8 @@ impl Reader<'_> {
             .max(whole.as_ref().map_or(Joint::And, |it| it.place.joint));
         Some(
             whole
-                .map(|it| it.text)
+                // Every item repeats these words, so a long heading would be multiplied.
+                .map(|it| cut(&it.text, 300).into_owned())
                 .filter(|_| 2 * actions <= items.len()),
         )
     }

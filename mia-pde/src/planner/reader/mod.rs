@@ -1,10 +1,12 @@
 //! Layer 1: the intents, constraints and questions of a request.
 
+mod holds;
 mod lists;
 mod sentences;
 
 use mia_errors::Result;
 
+use self::holds::Hold;
 use super::english::connective::Joint;
 use super::english::outline::outline;
 use super::english::reference::points_back;
@@ -46,6 +48,7 @@ pub(super) fn read_actions(request: &str) -> Result<Intents> {
         place: Place::default(),
         statements: Vec::new(),
         carried: Joint::And,
+        holds: Vec::new(),
     };
     let mut rest = &blocks[..];
     while let Some((prose, _)) = rest.split_first() {
@@ -58,6 +61,7 @@ pub(super) fn read_actions(request: &str) -> Result<Intents> {
         rest = next;
     }
     reader.settle_statements();
+    reader.settle_holds()?;
     reader.found.request = request.to_owned();
     Ok(reader.found)
 }
@@ -70,6 +74,8 @@ struct Reader<'s> {
     statements: Vec<String>,
     /// A connective that stood alone, and belongs to the next intent.
     carried: Joint,
+    /// Each "don't … until …" so far. What it holds back may be asked for later.
+    holds: Vec<Hold>,
 }
 
 impl Reader<'_> {

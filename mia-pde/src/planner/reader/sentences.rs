@@ -30,22 +30,31 @@ impl Reader<'_> {
         }
         let all = clauses(sentence.tokens);
         let mut lead: Option<&[Token<'_>]> = None;
+        // In "if it passes, tag it and publish it", the condition holds for both.
+        let mut condition = None;
         for (index, clause) in all.iter().enumerate() {
             self.place.sentence += usize::from(clause.starts_afresh && index > 0);
             self.carried = self.carried.max(clause.joint);
+            if clause.starts_afresh || !matches!(clause.joint, Joint::And | Joint::Then) {
+                condition = None;
+            }
             let action_follows = all[index + 1..]
                 .iter()
                 .take(3)
                 .any(|it| it.mood == Mood::Action);
             match (clause.mood, clause.timing) {
-                (Mood::Constraint, _) => self.constraint(clause.whole),
-                (Mood::Action, _) => self.action(clause, lead.take())?,
+                (Mood::Constraint, _) => {
+                    self.constraint(clause.whole);
+                    self.hold(clause.body)?;
+                }
+                (Mood::Action, _) => self.action(clause, lead.take().or(condition))?,
                 (Mood::Statement, Some(timing)) if self.anchor(clause, timing, first)? => {}
                 (Mood::Statement, _) if clause.whole.is_empty() => {}
                 (Mood::Statement, _)
                     if action_follows && lead.is_none() && !self.is_elliptic(clause) =>
                 {
-                    lead = Some(clause.whole)
+                    lead = Some(clause.whole);
+                    condition = lead.filter(|it| is_condition(it));
                 }
                 (Mood::Statement, _) => self.statement(clause, first)?,
             }
@@ -158,7 +167,13 @@ impl Reader<'_> {
                 self.found.intents[last].place.anchors.push((timing, text));
                 self.found.intents[last].details.push(capitalised(&whole));
             }
-            None => self.place.anchors.push((timing, text)),
+            None => {
+                // "Once approved, …" names no other intent, and so means those before it.
+                if !is_known && !is_when && timing == Timing::Earlier {
+                    self.carried = self.carried.max(Joint::Then);
+                }
+                self.place.anchors.push((timing, text));
+            }
         }
         Ok(is_known || trailing.is_some())
     }
@@ -234,4 +249,9 @@ impl Reader<'_> {
         (intent.source, intent.is_implied) = (span(body), !is_elliptic);
         self.push(intent)
     }
+}
+
+/// Whether a lead says if or when to act, briefly enough for each action to repeat it.
+fn is_condition(lead: &[Token<'_>]) -> bool {
+    Words("if unless once when after").has(word_at(lead, 0)) && span(lead).len() <= 300
 }

@@ -95,6 +95,50 @@ fn words_of_time_give_the_order() {
 }
 
 #[test]
+fn a_condition_holds_for_every_action_after_it() {
+    check(&[
+        (
+            "Add a form. Once approved, add a view and draw a logo",
+            "Add a form | Once approved: Add a view < 0 | Once approved: Draw a logo < 0",
+        ),
+        (
+            "Add a probe. If it fails, add a retry and draw a logo",
+            "Add a probe | If it fails: Add a retry < 0 | If it fails: Draw a logo < 0",
+        ),
+        (
+            "Add a probe. If it fails, add a retry, and also draw a logo",
+            "Add a probe | If it fails: Add a retry < 0 | Draw a logo",
+        ),
+        (
+            "Add a map, add a pin, and when both are done draw a logo",
+            "Add a map | Add a pin | Draw a logo < 0 1",
+        ),
+    ]);
+}
+
+#[test]
+fn until_holds_work_back_and_asks_for_no_more() {
+    check(&[
+        (
+            "Don't merge the branch until you have run the tests",
+            "Run the tests | Merge the branch < 0",
+        ),
+        (
+            "Draw a logo and add a map. Don't draw the logo until the map is done.",
+            "Draw a logo < 1 | Add a map",
+        ),
+        (
+            "Add a map. Don't push until you have run the tests.",
+            "Add a map | Run the tests < 0",
+        ),
+        (
+            "Add a map. Don't push until I have reviewed it.",
+            "Add a map",
+        ),
+    ]);
+}
+
+#[test]
 fn lists_keep_their_meaning() {
     check(&[
         ("1) add a map 2) add a pin", "Add a map | Add a pin < 0"),

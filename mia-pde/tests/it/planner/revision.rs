@@ -22,6 +22,14 @@ fn feedback_drops_orders_and_adds_tasks() {
             "Add a map | Add a logo < 0 | Run the tests < 0 1 | Deploy the site < 1 2",
         ),
         (
+            "Don't deploy until you have run the tests",
+            "Add a map | Add a logo < 0 | Run the tests < 0 1 | Deploy the site < 1 2",
+        ),
+        (
+            "Don't push until you have run the tests",
+            "Add a map | Add a logo < 0 | Run the tests < 0 1 | Deploy the site < 1",
+        ),
+        (
             "Also add a footer",
             "Add a map | Add a logo < 0 | Add a footer | Deploy the site < 1",
         ),
