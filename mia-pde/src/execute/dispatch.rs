@@ -166,11 +166,11 @@ impl Dispatcher {
             if let Step::Start(index) = step {
                 run.task = Some(index);
                 let cx = TaskContext { run, shift, index };
-                let work = async move { Done::Task(index, attempt::carry_out(cx).await) };
+                let work = move || async move { Done::Task(index, attempt::carry_out(cx).await) };
                 self.jobs.start(work);
             } else if let Step::Ask(checkpoint) = step {
                 let pause = shift.pause(&run.ledger, checkpoint);
-                self.jobs.start(async move {
+                self.jobs.start(move || async move {
                     let approved = confirm(&run, &pause).await;
                     Done::Asked(checkpoint, pause, approved)
                 });

@@ -29,10 +29,14 @@ impl<T: Send + 'static> Jobs<T> {
         }
     }
 
-    pub(super) fn start(&mut self, work: impl Future<Output = T> + Send + 'static) {
+    /// It takes a closure, since an `async` block that captures a future holds room for it twice.
+    pub(super) fn start<F>(&mut self, work: impl FnOnce() -> F + Send + 'static)
+    where
+        F: Future<Output = T> + Send + 'static,
+    {
         let mut timed = Box::pin(async {
             let start = Instant::now();
-            (work.await, start.elapsed() < QUICK)
+            (work().await, start.elapsed() < QUICK)
         });
         if self.quick_streak >= STREAK {
             // If it is pending, spawning polls it again with a waker that works.

@@ -1,4 +1,4 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use mia_errors::{NamedError, names};
@@ -20,7 +20,7 @@ pub(super) struct Shift {
     pub(super) repository: Option<Arc<Mutex<Repository>>>,
     /// The sessions that a later task has gone on with, each with the task that had it before.
     pub(super) continued: Mutex<HashSet<(StreamId, usize)>>,
-    pub(super) failed_calls: Mutex<HashMap<usize, NamedError>>,
+    pub(super) failed_calls: Mutex<BTreeMap<usize, NamedError>>,
 }
 
 impl Shift {
