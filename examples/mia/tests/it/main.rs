@@ -1,5 +1,6 @@
 //! Tests that run the `mia` binary as a user or a script would.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#![allow(clippy::print_stdout, reason = "the slow tests print their figures")]
 
 mod ci_job;
 mod doctor;

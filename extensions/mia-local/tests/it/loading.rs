@@ -24,7 +24,8 @@ fn set(folder: &Path, key: &str, value: Value) {
 
 #[tokio::test]
 async fn each_fault_is_named() {
-    let faults: [(fn(&Path), &str); 10] = [
+    type Damage = fn(&Path);
+    let faults: [(Damage, &str); 10] = [
         (
             |folder| set(folder, "model_type", json!("qwen2")),
             "\"qwen2\", not \"llama\"",

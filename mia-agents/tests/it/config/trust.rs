@@ -250,7 +250,8 @@ fn remembered_trust_ends_when_a_file_that_it_unlocks_changes() {
         (".opencode/agent/a.md", "a"),
         ("~/private", "a"),
     ];
-    let changes: [(fn(&Setup), bool); 7] = [
+    type Change = fn(&Setup);
+    let changes: [(Change, bool); 7] = [
         (|it| it.write("src/main.rs", "b"), true),
         (|it| it.write("notes.md", "b"), true),
         (|it| it.write("script", "b"), false),

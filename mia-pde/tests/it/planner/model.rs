@@ -29,7 +29,8 @@ fn plan(engine: &ScriptedEngine, request: impl Into<PlanRequest>) -> Result<Plan
 
 #[test]
 fn the_model_judges_and_the_users_words_stay() {
-    let cases: [(&str, &[(&str, &[usize])], &str); 6] = [
+    type Steps<'a> = &'a [(&'a str, &'a [usize])];
+    let cases: [(&str, Steps, &str); 6] = [
         // An order that only judgement can see.
         (
             "Add a login page and add a users table",
