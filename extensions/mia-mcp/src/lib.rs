@@ -18,6 +18,7 @@
 
 mod connection;
 mod hook;
+mod http;
 mod naming;
 mod server;
 mod tool;

@@ -19,6 +19,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use crate::connection::{Client, Service};
+use crate::http::HttpClient;
 
 const STDERR_BYTES_KEPT: usize = 2000;
 
@@ -125,7 +126,7 @@ impl Launch {
         &self,
         url: &str,
         headers: &[(String, Secret)],
-    ) -> Result<StreamableHttpClientTransport<reqwest::Client>> {
+    ) -> Result<StreamableHttpClientTransport<HttpClient>> {
         let mut sent = HashMap::new();
         for (name, value) in headers {
             let parsed = HeaderName::try_from(name)
@@ -148,7 +149,10 @@ impl Launch {
             .build()
             .map_err(|error| self.failure(&format!("cannot be reached: {error}"), None))?;
         let settings = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(sent);
-        Ok(StreamableHttpClientTransport::with_client(client, settings))
+        Ok(StreamableHttpClientTransport::with_client(
+            HttpClient(client),
+            settings,
+        ))
     }
 }
 

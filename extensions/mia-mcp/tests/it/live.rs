@@ -113,7 +113,7 @@ async fn a_server_works_over_http_and_again_after_its_restart() {
         let mut server = command.kill_on_drop(true).spawn().unwrap();
         wait_until(|| TcpStream::connect(address).is_ok()).await;
         if round > 0 {
-            // The first call finds that the old session is gone.
+            // The first call may still meet a connection to the old process.
             host.turn("build", &[("all_echo", json!({"message": ""}))])
                 .await;
         }
