@@ -2,21 +2,29 @@
 //! dependency than `mia-core`.
 
 use mia_core::pde::{Plan, RunReport};
+use mia_core::policy::Rule;
 use mia_core::{
     Agent, Context, Engine, Message, Mia, ModelRequest, ReplyWriter, Result, StopReason, ToolCall,
     async_trait, schemars, serde, serde_json, tokio, tool,
 };
-use mia_core::policy::Rule;
 
 /// Has the `shout` tool shout, and then repeats the result.
 struct Echo;
 
 #[async_trait]
 impl Engine for Echo {
-    async fn generate(&self, request: &ModelRequest, reply: &mut ReplyWriter, _: &Context) -> Result<StopReason> {
+    async fn generate(
+        &self,
+        request: &ModelRequest,
+        reply: &mut ReplyWriter,
+        _: &Context,
+    ) -> Result<StopReason> {
         match request.messages.last() {
             Some(Message::Tool(result)) => reply.text(&result.text),
-            _ => reply.tool_call(ToolCall::new("shout", serde_json::json!({"words": "hello"}))),
+            _ => reply.tool_call(ToolCall::new(
+                "shout",
+                serde_json::json!({"words": "hello"}),
+            )),
         }
         Ok(StopReason::Complete)
     }
@@ -45,8 +53,14 @@ fn crier() -> Agent {
 }
 
 fn run_plan() -> Result<RunReport> {
-    let shout = tool("shout", "Say it louder", |shout: Shout| async move { Ok(shout.words.to_uppercase()) });
-    let mia = Mia::bare(".").engine("echo", Echo).tool(shout).agent(crier()).build()?;
+    let shout = tool("shout", "Say it louder", |shout: Shout| async move {
+        Ok(shout.words.to_uppercase())
+    });
+    let mia = Mia::bare(".")
+        .engine("echo", Echo)
+        .tool(shout)
+        .agent(crier())
+        .build()?;
     let runtime = tokio::runtime::Runtime::new().expect("a runtime");
     runtime.block_on(async { mia.execute(Plan::parse(PLAN)?).finish().await })
 }
@@ -70,7 +84,8 @@ mod tests {
 
     #[test]
     fn the_crier_can_only_shout() -> mia_core::Result<()> {
-        let crier = PolicyTest::new(Config::loader(".").bare().agent(super::crier()))?.agent("crier")?;
+        let crier = PolicyTest::from_loader(Config::loader(".").bare().agent(super::crier()))?
+            .agent("crier")?;
         crier.assert_allows(Request::new("shout", "*"));
         crier.assert_denies(bash("git status && git push"));
         crier.assert_never(edit("*"));
