@@ -41,6 +41,10 @@ pub use mia_cli_engines as cli_engines;
 #[cfg(feature = "engines")]
 pub use mia_engines as engines;
 pub use mia_errors::*;
+#[cfg(feature = "governance")]
+pub use mia_governance as governance;
+#[cfg(feature = "harness")]
+pub use mia_harness as harness;
 #[cfg(feature = "local")]
 pub use mia_local as local;
 pub use mia_log::{self as log, Log};
@@ -48,12 +52,16 @@ pub use mia_log::{self as log, Log};
 pub use mia_mcp as mcp;
 pub use mia_pde as pde;
 pub use mia_policy as policy;
+#[cfg(feature = "postgres")]
+pub use mia_postgres as postgres;
 pub use mia_runtime::{
     self as runtime, Bus, Event, EventType, Instance, Lazy, LazySync, Registry, Scope, Secret,
     Store, StreamId,
 };
 #[cfg(feature = "sqlite")]
 pub use mia_sqlite as sqlite;
+#[cfg(feature = "temporal")]
+pub use mia_temporal as temporal;
 #[cfg(feature = "tools")]
 pub use mia_tools as tools;
 // The crates whose types are part of the API, so that a host gets the same versions.

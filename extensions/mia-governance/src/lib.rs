@@ -1,0 +1,1 @@
+//! Teams of mia agents, and the gate, jobs and reports that govern them.

@@ -1,0 +1,1 @@
+//! Harness manifests: conversations with several modes, run by mia agents.

@@ -1,0 +1,1 @@
+//! A mia store on PostgreSQL.

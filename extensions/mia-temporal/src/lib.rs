@@ -1,0 +1,1 @@
+//! Runs mia plans as Temporal workflows.
