@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mia_errors::{NamedError, Result};
+use mia_runtime::support::lock;
 use mia_runtime::{Bus, ErrorOccurred, EventLog, EventSink, Instance, Journal, Scope, StreamId};
 
 use crate::context::{Frame, Lineage, Outlet};
 use crate::engine::Engines;
-use crate::sync::lock;
 use crate::{
     Approver, Config, Context, Engine, Hook, ModelRef, PromptVariables, Pruning, RetryPolicy, Tool,
     TurnOptions,

@@ -6,39 +6,14 @@ use std::path::PathBuf;
 
 use mia_errors::NamedError;
 use mia_policy::Decision;
-use mia_runtime::{EventType, StreamId};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use mia_runtime::StreamId;
 use serde_json::{Map, Value};
 
 use crate::{
     Consent, Message, ModelRef, Question, Reply, ToolCall, ToolResult, Usage, UserMessage,
 };
 
-macro_rules! events {
-    ($($(#[$doc:meta])* $name:ident = $tag:literal { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {
-        $(
-            $(#[$doc])*
-            #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-            #[serde(rename_all = "camelCase")]
-            #[non_exhaustive]
-            pub struct $name {
-                $($(#[$field_doc])* pub $field: $type,)*
-            }
-
-            impl EventType for $name {
-                const TYPE: &'static str = $tag;
-            }
-        )*
-
-        /// The type and the JSON Schema of each event in this module.
-        pub fn schemas() -> Vec<(&'static str, Value)> {
-            vec![$(($tag, schemars::schema_for!($name).to_value()),)*]
-        }
-    };
-}
-
-events! {
+mia_runtime::events! {
     /// A session began. It is the first event of the session's stream.
     SessionCreated = "session.created" {
         /// The session's id, which is also its stream's.

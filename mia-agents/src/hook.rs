@@ -7,7 +7,9 @@ use mia_errors::Result;
 use mia_policy::Request;
 use mia_runtime::StreamId;
 
-use crate::{Agents, Context, ModelRequest, Reply, Tool, ToolCall, ToolResult, UserMessage};
+use crate::{
+    Agents, Command, Config, Context, ModelRequest, Reply, Tool, ToolCall, ToolResult, UserMessage,
+};
 
 /// A feature that watches or steers turns. Every method is optional.
 ///
@@ -44,6 +46,11 @@ pub trait Hook: Send + Sync + 'static {
     /// When the model has given its answer. Return a message to send it back to work.
     async fn after_turn(&self, answer: &str, cx: &Context) -> Result<Option<UserMessage>> {
         Ok(None)
+    }
+
+    /// The slash commands that this feature offers under `config`.
+    fn commands(&self, config: &Config) -> Vec<Arc<dyn Command>> {
+        Vec::new()
     }
 
     /// After a session was deleted, to remove what the hook kept for it.

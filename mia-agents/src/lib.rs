@@ -35,6 +35,7 @@
 mod agent;
 mod agents;
 mod approval;
+mod command;
 pub mod config;
 mod context;
 mod engine;
@@ -47,7 +48,6 @@ mod programs;
 mod prompt;
 mod pruning;
 mod session;
-mod sync;
 mod telemetry;
 pub mod testing;
 mod tool;
@@ -59,6 +59,7 @@ pub use agents::{Agents, AgentsBuilder};
 pub use approval::{Approver, Consent, Question, RememberedApproval};
 /// The attribute that implementations of this crate's traits need.
 pub use async_trait::async_trait;
+pub use command::{Command, CommandOutput, CommandSpec};
 pub use config::{Config, ConfigLoader, Trust};
 pub use context::{Context, Delegation};
 pub use engine::{Engine, Fallback, ModelInfo, ModelRequest, ReplyWriter, RetryPolicy};

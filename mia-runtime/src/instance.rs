@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use mia_errors::{NamedError, Result, ResultExt, names};
 
-use crate::sync::lock;
+use crate::support::lock;
 use crate::{Bus, Lazy, Registry};
 
 /// What belongs to one project directory: a bus, a registry and lazy state. Clones are the same

@@ -39,7 +39,8 @@ mod registry;
 mod secret;
 mod signal;
 mod store;
-mod sync;
+#[doc(hidden)]
+pub mod support;
 pub mod text;
 
 pub use events::bus::Bus;

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, join_all};
 use mia_errors::{NamedError, Result, names};
 
-use crate::sync::{catch_panic, lock};
+use crate::support::{catch_panic, lock};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(10);
 

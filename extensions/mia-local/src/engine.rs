@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use mia_agents::{
@@ -12,6 +12,7 @@ use mia_agents::{
 };
 use mia_errors::Result;
 use mia_log::info;
+use mia_runtime::support::lock;
 use tokio::sync::mpsc;
 
 use crate::LOG;
@@ -109,10 +110,7 @@ impl LocalEngine {
                 entry.insert(model)
             }
         };
-        let mut limits = self
-            .context_tokens
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut limits = lock(&self.context_tokens);
         limits.insert(name.model().to_owned(), model.context_tokens());
         Ok(model)
     }
@@ -149,10 +147,7 @@ impl Engine for LocalEngine {
     }
 
     fn info(&self, model: &ModelRef, _: &Context) -> ModelInfo {
-        let limits = self
-            .context_tokens
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let limits = lock(&self.context_tokens);
         let mut info = ModelInfo::default();
         info.context_tokens = Some(
             limits

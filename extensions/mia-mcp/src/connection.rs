@@ -1,10 +1,11 @@
 //! A session with a running server.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::support::lock;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, Tool};
 use rmcp::service::{NotificationContext, Peer, RunningService};
 use rmcp::{ClientHandler, RoleClient, ServiceError};
@@ -23,7 +24,7 @@ pub(crate) struct Client {
 
 impl Client {
     fn tools(&self) -> std::sync::MutexGuard<'_, Option<Arc<[Tool]>>> {
-        self.tools.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.tools)
     }
 }
 

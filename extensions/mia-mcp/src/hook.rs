@@ -1,10 +1,11 @@
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
 use mia_agents::config::McpServer;
 use mia_agents::{Context, Hook, Tool, TurnSetup, async_trait};
 use mia_errors::{NamedError, Result, names};
 use mia_runtime::ErrorOccurred;
+use mia_runtime::support::lock;
 
 use crate::naming::may_use;
 use crate::server::Server;
@@ -40,7 +41,7 @@ impl Mcp {
     }
 
     fn server(&self, settings: &McpServer, cx: &Context) -> Arc<Server> {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.known);
         if let Some(server) = known.iter().find(|server| server.settings() == settings) {
             return Arc::clone(server);
         }

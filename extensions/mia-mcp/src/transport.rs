@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mia_agents::config::{McpServer, McpTransport};
 use mia_agents::{CancellationToken, Context};
 use mia_errors::{NamedError, Result, names};
 use mia_runtime::process::ChildGroup;
+use mia_runtime::support::lock;
 use mia_runtime::{Registry, Secret, Secrets};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
@@ -203,7 +204,7 @@ impl Process {
     }
 
     fn last_words(&self) -> String {
-        let tail = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        let tail = lock(&self.stderr);
         let text = String::from_utf8_lossy(&tail);
         // The cut may have fallen inside a secret, whose remainder would not be recognised.
         let was_cut = tail.len() == STDERR_BYTES_KEPT;
@@ -226,7 +227,7 @@ async fn keep_tail(stderr: Option<ChildStderr>, tail: Arc<Mutex<Vec<u8>>>) {
     let Some(mut stderr) = stderr else { return };
     let mut chunk = [0; 4096];
     while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
-        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = lock(&tail);
         tail.extend_from_slice(&chunk[..count]);
         let excess = tail.len().saturating_sub(STDERR_BYTES_KEPT);
         tail.drain(..excess);

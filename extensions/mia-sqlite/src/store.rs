@@ -1,10 +1,11 @@
 use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use mia_errors::Result;
+use mia_runtime::support::lock;
 use mia_runtime::{Event, Lease, Scope, Store, StreamId};
 use tokio::sync::oneshot;
 
@@ -64,7 +65,7 @@ impl SqliteStore {
     }
 
     fn send(&self, request: Request) -> io::Result<()> {
-        match &mut *self.0.worker.lock().unwrap_or_else(PoisonError::into_inner) {
+        match &mut *lock(&self.0.worker) {
             Some(worker) => worker.send(request),
             idle => idle
                 .insert(Worker::start(self.0.path.clone())?)

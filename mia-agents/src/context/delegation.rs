@@ -1,10 +1,10 @@
 //! Handing work to a subagent.
 
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::support::lock;
 
 use super::{Context, Lineage};
 use crate::events::{SubagentFinished, SubagentStarted};
-use crate::sync::lock;
 use crate::{Answer, ModelRef, UserMessage};
 
 /// The longest chain of delegation.

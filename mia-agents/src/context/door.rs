@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use mia_errors::{NamedError, Result, names};
 use mia_policy::{Action, Decision, Request};
+use mia_runtime::support::catch_panic;
 use serde_json::Value;
 use tracing::Instrument;
 
 use super::Context;
 use crate::engine::new_call_id;
 use crate::events::{ToolFinished, ToolStarted};
-use crate::sync::catching_panics;
 use crate::{Tool, ToolCall, ToolOutput, ToolResult, telemetry};
 
 /// How long a cancelled tool may take to stop: a second more than a child process is given.
@@ -56,7 +56,7 @@ impl Context {
             ..self.clone()
         };
         let span = telemetry::tool_span(call);
-        let attempt = catching_panics(names::tool::EXECUTION_FAILED, &call.name, cx.attempt(call));
+        let attempt = catch_panic(names::tool::EXECUTION_FAILED, &call.name, cx.attempt(call));
         let output = attempt.instrument(span.clone()).await;
         let output = output.unwrap_or_else(ToolOutput::from);
         telemetry::record_error(&span, output.error.as_ref());

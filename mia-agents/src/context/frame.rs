@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use mia_errors::{NamedError, Result};
 use mia_policy::{Policy, Workspace};
+use mia_runtime::support::AbortOnDrop;
 use mia_runtime::{EventLog, EventSink, EventType, Journal, StreamId};
 use tokio_util::sync::CancellationToken;
 
 use super::Context;
 use crate::session::Transcript;
-use crate::sync::AbortOnDrop;
 use crate::values::Values;
 use crate::{Agent, Agents, Config, ModelRef, Tool, TurnOptions, Usage};
 

@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use mia_errors::{NamedError, Result, names};
 use mia_policy::{Decision, Policy, Request, Workspace};
+use mia_runtime::support::{AbortOnDrop, lock};
 use mia_runtime::{EventType, Secret, StreamId};
 use tokio_util::sync::CancellationToken;
 
@@ -23,7 +24,6 @@ pub(crate) use frame::{Frame, Lineage, Outlet};
 
 use crate::events::ToolProgress;
 use crate::session::{Advance, Transcript};
-use crate::sync::{AbortOnDrop, lock};
 use crate::{Agent, Agents, Config, History, Hook, ModelRef, Tool, ToolSpec, TurnOptions, Usage};
 
 /// Who is working, where, under which policy, and for whom. It is cheap to clone.

@@ -1,12 +1,12 @@
 //! Calling the model: hooks, fallback, a second try after an overflow, and usage.
 
 use mia_errors::{Result, names};
+use mia_runtime::support::lock;
 use tracing::Instrument;
 
 use super::Context;
 use crate::events::{ModelReplied, UsageRecorded};
 use crate::pruning::estimate_tokens;
-use crate::sync::lock;
 use crate::typed::Repairs;
 use crate::{
     Engine, Fallback, Message, ModelInfo, ModelRef, ModelRequest, OutputSchema, Reply, ReplyWriter,

@@ -1,16 +1,15 @@
 //! Creating, opening, listing and deleting sessions.
 
 use std::path::PathBuf;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use futures_util::future::BoxFuture;
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::support::{lock, now_in_millis};
 use mia_runtime::{EventSink, StreamId};
 use serde_json::{Map, Value};
 
 use super::{Advance, Session, Transcript};
 use crate::events::{MessageAdded, SessionCreated};
-use crate::sync::lock;
 use crate::{Agents, History};
 
 const ID_PREFIX: &str = "ses";
@@ -180,11 +179,4 @@ impl IntoFuture for NewSession {
         let agents = self.agents.clone();
         Box::pin(async move { agents.reported(self.create().await) })
     }
-}
-
-fn now_in_millis() -> u64 {
-    let since_epoch = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default();
-    u64::try_from(since_epoch.as_millis()).unwrap_or(u64::MAX)
 }

@@ -11,7 +11,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use mia_errors::{NamedError, Result, names};
-use mia_runtime::{EventSink, Journal, StreamId};
+use mia_runtime::support::lock;
+use mia_runtime::{Event, EventSink, EventType, Journal, StreamId};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -22,7 +23,6 @@ pub(crate) use transcript::{Advance, Transcript};
 pub use turn::Turn;
 
 use crate::events::AgentSwitched;
-use crate::sync::lock;
 use crate::values::Values;
 use crate::{Agents, History, Mode, Usage, UserMessage};
 
@@ -69,6 +69,11 @@ impl Session {
         &self.id
     }
 
+    /// The agents that it belongs to.
+    pub fn agents(&self) -> &Agents {
+        &self.agents
+    }
+
     /// Prepares a turn. Await it for the answer, or [`start`](Prompt::start) it for its events.
     pub fn prompt(&self, input: impl Into<UserMessage>) -> Prompt {
         Prompt::new(self.clone(), Some(input.into()))
@@ -96,6 +101,28 @@ impl Session {
             cwd: transcript.cwd,
             usage: transcript.usage,
         })
+    }
+
+    /// Every stored event, oldest first. A feature folds its own state from them.
+    pub async fn events(&self) -> Result<Vec<Event>> {
+        let events = match self.agents.log().read(&self.id, 0).await {
+            Ok(events) if events.is_empty() => Err(self.not_found()),
+            read => read.map_err(|error| self.explain(error)),
+        };
+        self.agents.reported(events)
+    }
+
+    /// Stores a feature's own event between turns. Within one, use [`Context::record`](crate::Context::record).
+    pub async fn record(&self, event: &(impl EventType + Sync)) -> Result<()> {
+        let recording = async {
+            let (journal, transcript) = self.take(EventSink::none()).await?;
+            journal.record(event);
+            // The cache stays behind the event, so that the next reader folds it in.
+            journal.close().await?;
+            *lock(&self.cached) = transcript;
+            Ok(())
+        };
+        self.agents.reported(recording.await)
     }
 
     /// Makes another primary agent the active one. The history stays; the prompt, tools, model and

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use mia_errors::{Result, names, parse_or_error};
 use mia_runtime::EventSink;
+use mia_runtime::support::catch_panic;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -13,7 +14,6 @@ use tracing::Instrument;
 use super::{Session, Turn, calls, turn_loop};
 use crate::context::{Frame, Lineage, Outlet};
 use crate::events::{TurnFailed, TurnFinished};
-use crate::sync::catching_panics;
 use crate::{Context, OutputSchema, TurnOptions, Usage, UserMessage, telemetry};
 
 /// How a turn ended.
@@ -111,7 +111,7 @@ impl Prompt {
 
         let span = telemetry::agent_span(&cx);
         let steps = turn_loop::run(&cx, self.input, self.schema.as_ref());
-        let outcome = catching_panics(names::agent::PANICKED, "an engine, hook or approver", steps)
+        let outcome = catch_panic(names::agent::PANICKED, "an engine, hook or approver", steps)
             .instrument(span.clone())
             .await
             .map_err(|error| cx.explain_stop(error));
@@ -135,7 +135,7 @@ async fn record_end(cx: &Context, outcome: &Result<Answer>) -> Result<()> {
         }),
         Err(error) => {
             let settling = calls::abandon_unfinished(cx);
-            catching_panics(names::agent::PANICKED, "a hook", settling).await?;
+            catch_panic(names::agent::PANICKED, "a hook", settling).await?;
             cx.record(&TurnFailed {
                 session_id,
                 error: error.clone(),

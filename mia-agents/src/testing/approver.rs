@@ -1,9 +1,9 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use mia_runtime::support::lock;
 
 use crate::events::PermissionAsked;
-use crate::sync::lock;
 use crate::{Approver, Consent, Context, Question};
 
 /// An approver that always gives the same answers, and remembers what it was asked. Clones share

@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use mia_errors::{NamedError, Result, ResultExt, names};
+use mia_runtime::support::lock;
 use serde_json::Value;
 use similar::TextDiff;
 
 use super::record::{Exchange, Limits, Outcome, Recording, Tape};
 use super::scripted::write_whole;
-use crate::sync::lock;
 use crate::{
     Context, Engine, ModelInfo, ModelRef, ModelRequest, ReplyWriter, StopReason, ToolCall,
     ToolOutput, ToolResult,

@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::support::lock;
 use serde_json::Value;
 
-use crate::sync::lock;
 use crate::{
     Context, Engine, ModelInfo, ModelRef, ModelRequest, Reply, ReplyWriter, StopReason, ToolCall,
 };

@@ -7,11 +7,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use mia_runtime::support::lock;
 use mia_runtime::{Lazy, Secrets};
 use tempfile::{TempDir, TempPath};
 
 use crate::Context;
-use crate::sync::lock;
 
 /// How much of each end is kept.
 const END_BYTES: usize = 8 << 10;

@@ -34,11 +34,16 @@ macro_rules! catalogue {
 
 mod of_agents;
 mod of_config;
+mod of_governance;
 mod of_plans;
 mod of_runs;
 mod of_runtime;
+mod of_services;
 
-pub use {of_agents::*, of_config::*, of_plans::*, of_runs::*, of_runtime::*};
+pub use {
+    of_agents::*, of_config::*, of_governance::*, of_plans::*, of_runs::*, of_runtime::*,
+    of_services::*,
+};
 
 /// What is known about a built-in name.
 #[derive(Clone, Copy, Debug)]
@@ -59,9 +64,11 @@ pub fn all() -> impl Iterator<Item = &'static NameInfo> {
     [
         of_agents::ENTRIES,
         of_config::ENTRIES,
+        of_governance::ENTRIES,
         of_plans::ENTRIES,
         of_runs::ENTRIES,
         of_runtime::ENTRIES,
+        of_services::ENTRIES,
     ]
     .into_iter()
     .flatten()

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::support::{catch_panic, now_in_millis};
 
 use super::files::Isolated;
-use super::ledger::now;
-use super::stopping::{halts_the_run, without_panic};
+use super::stopping::halts_the_run;
 use super::{TaskContext, TaskOutput, TaskRunner, checks};
 use crate::events::{TaskProduced, TaskRetrying};
 use crate::{Check, TaskStatus};
@@ -141,7 +141,7 @@ async fn prepare_retry(cx: &TaskContext, error: NamedError) -> Result<()> {
         task_id,
         attempt,
         error,
-        at: now(),
+        at: now_in_millis(),
     });
     // A runner that fails without ever waiting would otherwise hold its thread through every retry.
     tokio::task::yield_now().await;
@@ -177,7 +177,11 @@ async fn cancellable(
     if cx.run.is_cancelled() {
         return Err(stopped());
     }
-    let mut work = pin!(without_panic("its runner", attempt(cx, runner, checks)));
+    let mut work = pin!(catch_panic(
+        names::task::PANICKED,
+        "its runner",
+        attempt(cx, runner, checks)
+    ));
     tokio::select! {
         biased;
         outcome = &mut work => return outcome,

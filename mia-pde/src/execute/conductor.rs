@@ -6,15 +6,14 @@ use std::sync::{Arc, Mutex};
 use mia_errors::{NamedError, Result, ResultExt, names};
 use mia_log::{Log, info};
 use mia_runtime::process::Owner;
+use mia_runtime::support::{catch_panic, now_in_millis};
 use mia_runtime::{ErrorOccurred, EventSink, StreamId};
 use tokio_util::sync::CancellationToken;
 
 use super::files::Recording;
-use super::ledger::{Ledger, now};
+use super::ledger::Ledger;
 use super::planning::{Planning, record_proposal};
-use super::stopping::{
-    halts_the_run, lacks_approval, unapproved_command, within_run, without_panic,
-};
+use super::stopping::{halts_the_run, lacks_approval, unapproved_command, within_run};
 use super::{Executor, RunContext, RunOptions, checks, dispatch, redaction};
 use crate::events::{RunChecked, RunFinished, RunStarted};
 use crate::{Graph, Plan, PlanRequest, RunReport, RunStatus};
@@ -41,7 +40,8 @@ pub(super) async fn conduct(
         let is_resume = matches!(origin, Origin::Record);
         let ledger = Arc::new(open(executor, &id, is_resume, options, sink.clone()).await?);
         let cx = RunContext::new(ledger.clone(), cancellation);
-        let conducted = without_panic("a runner", take_over(&cx, origin)).await;
+        let conducted =
+            catch_panic(names::task::PANICKED, "a runner", take_over(&cx, origin)).await;
         conducted.and(ledger.journal.close().await)?;
         Ok(std::mem::replace(
             &mut *ledger.report(),
@@ -120,7 +120,7 @@ async fn take_over(cx: &RunContext, origin: Origin) -> Result<()> {
     ledger.commit().await?;
 
     let work = plan_and_execute(cx, &mut planning);
-    let error = without_panic("the planner or the approver", work)
+    let error = catch_panic(names::task::PANICKED, "the planner or the approver", work)
         .await
         .err();
     let error = error.map(|error| ledger.executor.log.secrets().redact_error(error));
@@ -207,7 +207,7 @@ fn started(ledger: &Ledger, origin: &Origin) -> RunStarted {
         settings: ledger.settings.clone(),
         owner: Owner::current(),
         resumed: matches!(origin, Origin::Record),
-        at: now(),
+        at: now_in_millis(),
     }
 }
 
@@ -231,6 +231,6 @@ fn finished(ledger: &Ledger, error: Option<NamedError>) -> RunFinished {
         verified: error.is_none() && is_confirmed,
         error,
         usage: report.usage,
-        at: now(),
+        at: now_in_millis(),
     }
 }

@@ -6,10 +6,11 @@ use async_trait::async_trait;
 use mia_agents::events::UsageRecorded;
 use mia_agents::{Context, Hook, ModelRequest, TurnOptions, Usage};
 use mia_errors::{NamedError, Result};
+use mia_runtime::support::{lock, now_in_millis};
 use mia_runtime::{EventSink, StreamId};
 use tokio_util::sync::CancellationToken;
 
-use super::ledger::{Ledger, lock, now};
+use super::ledger::Ledger;
 use super::shift::Shift;
 use crate::events::{CommandOpened, RunSpent, TaskAssigned};
 use crate::{Assignment, Budget, Plan, Task, TaskStatus, Wait};
@@ -80,7 +81,7 @@ impl RunContext {
         let spent = |task_id| RunSpent {
             task_id,
             usage,
-            at: now(),
+            at: now_in_millis(),
         };
         match self.task {
             Some(task) => self.ledger.record_task(task, |id| spent(Some(id))),

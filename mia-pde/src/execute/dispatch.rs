@@ -5,12 +5,12 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::support::{catch_panic, lock, now_in_millis};
 
 use super::attempt::{self, Ending};
 use super::jobs::Jobs;
-use super::ledger::{lock, now};
 use super::shift::Shift;
-use super::stopping::{cancelled, halts_the_run, without_panic};
+use super::stopping::{cancelled, halts_the_run};
 use super::{RunContext, TaskContext};
 use crate::events::{ApprovalAnswered, ApprovalRequested, RunWarned, TaskFinished, TaskStarted};
 use crate::git::Repository;
@@ -53,7 +53,7 @@ pub(super) async fn dispatch(
         scheduler: shift.scheduler(ledger),
         shift,
         jobs: Jobs::new(),
-        now: now(),
+        now: now_in_millis(),
         announced: Vec::new(),
         questions: VecDeque::new(),
         halt: None,
@@ -94,7 +94,7 @@ impl Dispatcher {
                 waited = self.jobs.wait() => waited?,
                 () = &mut cancellation, if is_live => {}
             }
-            self.now = now();
+            self.now = now_in_millis();
             while let Some(done) = self.jobs.take_ended() {
                 self.settle(done);
             }
@@ -269,7 +269,7 @@ async fn confirm(run: &RunContext, pause: &Pause) -> bool {
         let answer = approver.confirm(run.run_id(), pause);
         Ok(run.cancellation.run_until_cancelled(answer).await == Some(true))
     };
-    without_panic("the approver", asking)
+    catch_panic(names::task::PANICKED, "the approver", asking)
         .await
         .unwrap_or_else(|warning| {
             run.ledger.record(RunWarned { warning });

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, UNIX_EPOCH};
 
 use mia_errors::{NamedError, Result, ResultExt, names};
+use mia_runtime::support::lock;
 use tokio::task::JoinSet;
 
 use super::context::Place;
-use super::ledger::{Ledger, lock};
+use super::ledger::Ledger;
 use super::{TaskContext, expected_files};
 use crate::events::{FilesRecorded, RunWarned};
 use crate::file_name::file_name;

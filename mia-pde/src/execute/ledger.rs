@@ -1,9 +1,10 @@
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use mia_agents::TurnOptions;
 use mia_errors::Result;
+use mia_runtime::support::{lock, now_in_millis};
 use mia_runtime::{EventSink, Journal, StreamId};
 
 use super::Executor;
@@ -64,7 +65,7 @@ impl Ledger {
     pub(super) fn time_left(&self) -> Option<Duration> {
         let most = self.settings.budget.max_time_ms?;
         let report = self.report();
-        let used = report.elapsed_ms + now().saturating_sub(report.progress.last_at);
+        let used = report.elapsed_ms + now_in_millis().saturating_sub(report.progress.last_at);
         Some(Duration::from_millis(most.saturating_sub(used)))
     }
 
@@ -76,14 +77,4 @@ impl Ledger {
             None => std::future::pending().await,
         }
     }
-}
-
-/// Milliseconds since the Unix epoch.
-pub(super) fn now() -> u64 {
-    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH);
-    since_epoch.map_or(0, |time| time.as_millis() as u64)
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

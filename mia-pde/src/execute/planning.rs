@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::support::now_in_millis;
 
 use super::conductor::Origin;
-use super::ledger::{Ledger, now};
+use super::ledger::Ledger;
 use super::stopping::{cancelled, halts_the_run, within_run};
 use super::{PlanReview, PlannedCommand, RunContext, Verdict, checks, files, redaction};
 use crate::events::{PlanApproved, PlanDeclined, PlanProposed, RunWarned};
@@ -120,7 +121,9 @@ impl Planning {
                     self.offer(plan).await
                 }
                 Verdict::Approve | Verdict::Edit(_) => {
-                    ledger.record(PlanApproved { at: now() });
+                    ledger.record(PlanApproved {
+                        at: now_in_millis(),
+                    });
                     return Ok(proposal.graph);
                 }
                 Verdict::Revise(feedback) => {
@@ -130,14 +133,14 @@ impl Planning {
                         .with_feedback(Plan::clone(&proposal.plan), &feedback);
                     ledger.record(PlanDeclined {
                         feedback: Some(feedback),
-                        at: now(),
+                        at: now_in_millis(),
                     });
                     self.propose(&request).await
                 }
                 Verdict::Reject => {
                     ledger.record(PlanDeclined {
                         feedback: None,
-                        at: now(),
+                        at: now_in_millis(),
                     });
                     let error = NamedError::new(names::plan::NOT_APPROVED, "the plan was rejected");
                     return Err(error.with("rejected", true));
@@ -268,7 +271,7 @@ impl Planning {
 pub(super) fn record_proposal(ledger: &Ledger, plan: Arc<Plan>) {
     ledger.record(PlanProposed {
         plan: plan.clone(),
-        at: now(),
+        at: now_in_millis(),
     });
     redaction::warn_of_plan(ledger, &plan);
 }

@@ -3,8 +3,9 @@ use std::sync::{Arc, Mutex};
 
 use mia_errors::{NamedError, names};
 use mia_runtime::StreamId;
+use mia_runtime::support::lock;
 
-use super::ledger::{Ledger, lock};
+use super::ledger::Ledger;
 use super::stopping::{lacks_approval, unapproved_command};
 use crate::git::Repository;
 use crate::plan::quoted;

@@ -1,10 +1,8 @@
 //! The ways in which work is cut short.
 
-use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use mia_errors::{NamedError, Result, names};
 
 use super::RunContext;
@@ -38,21 +36,6 @@ pub(super) fn unapproved_command(command: &str, cause: &NamedError) -> NamedErro
         cause.message().trim_end_matches('.')
     );
     NamedError::new(names::plan::NOT_APPROVED, message).with("cause", cause)
-}
-
-/// Not an `async fn`, which would hold room for `work` twice in every task.
-pub(super) fn without_panic<T>(
-    who: &'static str,
-    work: impl Future<Output = Result<T>>,
-) -> impl Future<Output = Result<T>> {
-    AssertUnwindSafe(work).catch_unwind().map(move |caught| {
-        caught.unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
-            let message = format!("{who} panicked: {}", text.unwrap_or("no message"));
-            Err(NamedError::new(names::task::PANICKED, message))
-        })
-    })
 }
 
 /// Does `work` unless the run is cancelled or runs out of time. It then cancels `cx`, and lets

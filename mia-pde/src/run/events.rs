@@ -8,39 +8,13 @@ use std::sync::Arc;
 
 use mia_agents::Usage;
 use mia_errors::NamedError;
+use mia_runtime::StreamId;
 use mia_runtime::process::Owner;
-use mia_runtime::{EventType, StreamId};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::{Assignment, Check, Pause, RunSettings, RunStatus, TaskStatus, UndoReport};
 use crate::Plan;
 
-macro_rules! events {
-    ($($(#[$doc:meta])* $name:ident = $tag:literal { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {
-        $(
-            $(#[$doc])*
-            #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-            #[serde(rename_all = "camelCase")]
-            #[non_exhaustive]
-            pub struct $name {
-                $($(#[$field_doc])* pub $field: $type,)*
-            }
-
-            impl EventType for $name {
-                const TYPE: &'static str = $tag;
-            }
-        )*
-
-        /// The type and the JSON Schema of each event in this module.
-        pub fn schemas() -> Vec<(&'static str, Value)> {
-            vec![$(($tag, schemars::schema_for!($name).to_value()),)*]
-        }
-    };
-}
-
-events! {
+mia_runtime::events! {
     /// A run began or resumed. It is the first event of the feed.
     RunStarted = "run.started" {
         /// The run's id, which is also its stream's.

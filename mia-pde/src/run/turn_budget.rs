@@ -1,11 +1,12 @@
 //! A budget on one turn, outside any run.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use mia_agents::{Context, Hook, ModelRequest, Reply, TurnSetup, Usage};
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::support::lock;
 
 use super::{Budget, exceeded};
 
@@ -63,12 +64,11 @@ impl Hook for TurnBudget {
 
     async fn before_model(&self, _: &mut ModelRequest, cx: &Context) -> Result<()> {
         self.budget.check_prices(cx)?;
-        self.budget
-            .check(&self.used.lock().unwrap_or_else(PoisonError::into_inner))
+        self.budget.check(&lock(&self.used))
     }
 
     async fn after_model(&self, reply: &Reply, _: &Context) -> Result<()> {
-        *self.used.lock().unwrap_or_else(PoisonError::into_inner) += reply.usage;
+        *lock(&self.used) += reply.usage;
         Ok(())
     }
 }

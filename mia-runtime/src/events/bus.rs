@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use mia_errors::{ErrorCounter, NamedError, Result, names};
 
 use super::subscription::{Handler, Mailbox};
-use crate::sync::{catch_panic, lock};
+use crate::support::{catch_panic, lock};
 use crate::{ErrorOccurred, Event, EventType, StreamId, Subscription};
 
 /// The stream of events that belong to no session or run.

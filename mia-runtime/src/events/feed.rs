@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::queue::Queue;
 use super::sink::Receive;
-use crate::sync::lock;
+use crate::support::lock;
 use crate::{ErrorOccurred, Event, EventLog, EventSink, EventType, StreamId};
 
 /// How many missed events one read of the store brings back.

@@ -5,7 +5,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use mia_errors::{NamedError, Result, names};
 
-use crate::sync::{catch_panic, lock};
+use crate::support::{catch_panic, lock};
 use crate::{Event, EventLog, EventSink, EventType, Lease, StreamId};
 
 /// One batch on its way to the store. Any committer can drive it, so that none depends on another

@@ -7,7 +7,7 @@ use tokio::task::AbortHandle;
 
 use super::queue::Queue;
 use crate::Event;
-use crate::sync::lock;
+use crate::support::lock;
 
 /// The events of a [`Bus`](crate::Bus) from the moment of subscribing. Drop it to unsubscribe.
 pub struct Subscription<T = Event> {

@@ -11,7 +11,7 @@ use mia_log::{Log, debug};
 use super::blocking::on_own_thread;
 use super::job::Job;
 use crate::registry::{Order, within};
-use crate::sync::{catch_panic, lock};
+use crate::support::{catch_panic, lock};
 use crate::{Registration, Registry};
 
 static LOG: Log = Log::new("lazy");

@@ -8,7 +8,7 @@ use futures_util::future::{BoxFuture, Shared};
 use mia_errors::{NamedError, Result, names};
 use tokio::runtime::Handle;
 
-use crate::sync::lock;
+use crate::support::lock;
 
 tokio::task_local! {
     /// The job whose code is running.

@@ -13,7 +13,7 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use super::tree::Tree;
 use super::{AFTER_KILL, GRACE, pause_after};
 use crate::registry::Order;
-use crate::sync::lock;
+use crate::support::lock;
 use crate::{Registration, Registry};
 
 /// A running command in a process group of its own, with all that it starts.

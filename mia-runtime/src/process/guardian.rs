@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use mia_log::{Log, warn};
 
 use super::{GRACE, Owner};
-use crate::sync::lock;
+use crate::support::lock;
 
 /// In the guardian's environment, followed by its owner's id.
 pub(super) const VARIABLE: &str = "MIA_GUARDIAN_OF";

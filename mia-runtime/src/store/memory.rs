@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use mia_errors::{NamedError, Result, names};
 
-use crate::sync::lock;
+use crate::support::lock;
 use crate::{Event, Lease, Scope, Store, StreamId};
 
 type Key = (Scope, StreamId);

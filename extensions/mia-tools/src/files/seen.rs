@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+
+use mia_runtime::support::lock;
 
 /// Content is compared rather than times: two writes can share a time, and a checkout changes the
 /// time alone.
@@ -25,6 +27,6 @@ impl Seen {
     }
 
     fn hashes(&self) -> MutexGuard<'_, HashMap<PathBuf, u64>> {
-        self.hashes.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.hashes)
     }
 }

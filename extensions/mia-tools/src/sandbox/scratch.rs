@@ -1,11 +1,12 @@
 //! A session's private `TMPDIR`.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use mia_agents::Context;
 use mia_errors::{Result, ResultExt, names};
 use mia_runtime::Registration;
+use mia_runtime::support::lock;
 use tempfile::TempDir;
 
 /// It is removed when the session closes or the instance is disposed, whichever comes first.
@@ -14,7 +15,7 @@ pub(super) struct Scratch(Mutex<Option<(PathBuf, Registration)>>);
 
 impl Scratch {
     pub(super) fn folder(&self, cx: &Context) -> Result<PathBuf> {
-        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = lock(&self.0);
         if let Some((path, _)) = slot.as_ref().filter(|(path, _)| path.is_dir()) {
             return Ok(path.clone());
         }

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mia_errors::{NamedError, Result, names};
+use mia_runtime::support::catch_panic;
 use serde::Serialize;
 use serde_json::json;
 
 use self::checks::Subject;
-use crate::sync::catching_panics;
 use crate::{Agents, Config, Engine, ModelRef, TurnOptions};
 
 /// One rule of the contract of an [`Engine`].
@@ -139,7 +139,7 @@ impl EngineConformance {
 
         let (mut broken, mut message) = (Vec::new(), "the engine breaks its contract:".to_owned());
         for rule in self.rules {
-            let trying = catching_panics(names::agent::PANICKED, "the engine", subject.check(rule));
+            let trying = catch_panic(names::agent::PANICKED, "the engine", subject.check(rule));
             let problem = match tokio::time::timeout(self.time_limit, trying).await {
                 Ok(Ok(())) => continue,
                 Ok(Err(error)) => error.to_string(),

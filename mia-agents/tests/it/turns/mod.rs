@@ -2,6 +2,7 @@
 
 mod approvals;
 mod basics;
+mod commands;
 mod delegation;
 mod failures;
 mod interruption;
