@@ -7,29 +7,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use mia_benches::median;
+use mia_benches::plans::{Idler, shaped, time_run};
 use mia_errors::{Result, ResultExt, error_name};
-use mia_pde::{
-    Direction, Executor, Graph, Order, Outcome, Plan, RunOptions, Scheduler, Stage, Step, Task,
-    TaskContext, TaskOutput, TaskRunner,
-};
+use mia_pde::{Direction, Executor, Graph, Order, Outcome, Plan, Scheduler, Stage, Step, Task};
 use mia_runtime::{Bus, Event, EventLog, Lease, Scope, Store, StreamId};
 use mia_sqlite::SqliteStore;
 
 const SHAPES: [&str; 3] = ["chain", "fan-out", "two-stages"];
 const FAILED: mia_errors::ErrorName<'static> = error_name!("bench.failed");
-
-/// Waits for as many milliseconds as the prompt says, if it is a number.
-struct Idler;
-
-#[async_trait::async_trait]
-impl TaskRunner for Idler {
-    async fn run(&self, cx: &TaskContext) -> Result<TaskOutput> {
-        if let Ok(millis) = cx.task().prompt.parse() {
-            tokio::time::sleep(Duration::from_millis(millis)).await;
-        }
-        Ok("ok".into())
-    }
-}
 
 struct CountedStore(SqliteStore, AtomicUsize);
 
@@ -67,36 +52,6 @@ impl Store for CountedStore {
     async fn lease(&self, scope: &Scope, stream: &StreamId) -> Result<Box<dyn Lease>> {
         self.0.lease(scope, stream).await
     }
-}
-
-fn shaped(shape: &str, count: usize) -> Arc<Plan> {
-    let task = |index: usize| {
-        let task = Task::new(format!("t{index}"), "go");
-        match shape {
-            "chain" if index > 0 => task.with_dependency(format!("t{}", index - 1)),
-            "fan-out" if index > 0 => task.with_dependency("t0"),
-            _ => task,
-        }
-    };
-    let split = if shape == "two-stages" {
-        count / 2
-    } else {
-        count
-    };
-    let plan = Plan::new("bench", shape)
-        .with_stage(Stage::new("s1", Direction::East).with_tasks((0..split).map(task)))
-        .with_stage(Stage::new("s2", Direction::South).with_tasks((split..count).map(task)));
-    Arc::new(plan)
-}
-
-/// From handing the plan over to having its report: validation and every event included.
-async fn time_run(executor: &Executor, plan: &Arc<Plan>, slots: usize) -> Result<Duration> {
-    let start = Instant::now();
-    let report = executor
-        .execute_with(plan.clone(), RunOptions::new().with_max_parallel(slots))
-        .await?;
-    let elapsed = start.elapsed();
-    report.error.map_or(Ok(elapsed), Err)
 }
 
 fn time_scheduler(plan: &Plan) -> Result<Duration> {

@@ -9,6 +9,7 @@
 use std::error::Error;
 use std::time::{Duration, Instant};
 
+use mia_benches::rules::{path_pattern, paths, word};
 use mia_benches::{median, time_per_call};
 use mia_policy::{Action, Policy, Prover, Rule, Workspace, bash, edit};
 
@@ -18,30 +19,11 @@ const ACTIONS: [Action; 3] = [Action::Allow, Action::Ask, Action::Deny];
 
 fn main() -> Result<()> {
     let workspace = Workspace::pure("/home/me/project").with_home("/home/me");
-    paths(&workspace)?;
+    decisions(&workspace)?;
     proofs(&workspace)?;
     match std::env::args().nth(1) {
         Some(file) => shell(&file, &workspace),
         None => Ok(()),
-    }
-}
-
-/// A name of five letters, different for each number.
-fn word(number: usize) -> String {
-    let scattered = number * 7_368_787 + 1_234_567;
-    let letter = |place| char::from(b'a' + (scattered / 26_usize.pow(place) % 26) as u8);
-    (0..5).map(letter).collect()
-}
-
-/// Equal shares of prefix, suffix, infix, mixed and exact patterns.
-fn path_pattern(number: usize) -> String {
-    let name = word(number);
-    match number % 5 {
-        0 => format!("src/{name}/*"),
-        1 => format!("*.{name}"),
-        2 => format!("*/{name}/*"),
-        3 => format!("crates/*/{name}/*.rs"),
-        _ => format!("docs/{name}.md"),
     }
 }
 
@@ -65,15 +47,10 @@ fn policy(rules: Vec<Rule>) -> Result<Policy> {
     Ok(Policy::builder().defaults().layer(rules).build()?)
 }
 
-/// Half of the paths meet a rule, and the rules that they meet are spread over the whole policy.
-fn paths(workspace: &Workspace) -> Result<()> {
+fn decisions(workspace: &Workspace) -> Result<()> {
     for count in [100, 1_000, 10_000] {
         let policy = policy(rules("edit", path_pattern, count))?;
-        let path = |number: usize| match number % 2 {
-            0 => path_pattern(number * 37 / 2 % count).replace('*', "engine/session"),
-            _ => format!("src/engine/{}/session.rs", word(count + number)),
-        };
-        let requests: Vec<_> = (0..1_000).map(|number| edit(path(number))).collect();
+        let requests: Vec<_> = paths(count).iter().map(edit).collect();
         let start = Instant::now();
         let _ = policy.decide(&requests[0], workspace);
         let first = start.elapsed();

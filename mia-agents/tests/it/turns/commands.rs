@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::*;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 struct Noted {
     text: String,
 }
