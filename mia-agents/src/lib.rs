@@ -31,6 +31,7 @@
 //! assert_eq!(answer.text, "Ticket 7 is open.");
 //! # Ok(()) }
 //! ```
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod agent;
 mod agents;

@@ -24,6 +24,7 @@
 //!
 //! The default features give a working runner: the HTTP engines, the built-in tools and SQLite.
 //! With `default-features = false` there is no network stack, database or C code.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod builder;
 mod doctor;

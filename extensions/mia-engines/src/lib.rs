@@ -24,6 +24,7 @@
 //!     .build(Config::loader(".").bare().load()?)?;
 //! # Ok::<(), mia_errors::NamedError>(())
 //! ```
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod anthropic;
 #[cfg(feature = "genai")]

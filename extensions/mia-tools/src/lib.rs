@@ -24,6 +24,7 @@
 //! assert_eq!(result.text, "hello");
 //! # Ok(()) }
 //! ```
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod ask;
 mod builtin;
