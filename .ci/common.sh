@@ -28,3 +28,8 @@ cargo_settings() {
 step() {
     printf '\n== %s (at %d s)\n' "$1" "$SECONDS"
 }
+
+# The library crates that are published.
+libraries() {
+    (cd "$repo" && basename --multiple mia-* extensions/*)
+}
