@@ -8,6 +8,7 @@ use mia_errors::{NamedError, Result};
 use mia_runtime::support::lock;
 use mia_runtime::{Bus, ErrorOccurred, EventLog, EventSink, Instance, Journal, Scope, StreamId};
 
+use crate::config::ScopedConfigs;
 use crate::context::{Frame, Lineage, Outlet};
 use crate::engine::Engines;
 use crate::{
@@ -24,7 +25,7 @@ pub struct Agents {
 }
 
 struct Parts {
-    config: Mutex<Arc<Config>>,
+    config: Mutex<ScopedConfigs>,
     instance: Instance,
     setup: Setup,
 }
@@ -45,9 +46,9 @@ impl Agents {
         AgentsBuilder::default()
     }
 
-    /// The configuration now in force.
+    /// The configuration now in force in this scope.
     pub fn config(&self) -> Arc<Config> {
-        Arc::clone(&lock(&self.parts.config))
+        lock(&self.parts.config).of(self.log.scope())
     }
 
     /// Puts another configuration in force. Turns in progress keep theirs.
@@ -55,7 +56,18 @@ impl Agents {
         for secret in config.secrets() {
             self.log.secrets().add(&secret);
         }
-        *lock(&self.parts.config) = Arc::new(config);
+        lock(&self.parts.config).replace(config);
+    }
+
+    /// Loads the config again for this scope alone, with `value` as the
+    /// [choice](crate::config::ExtensionContext::choice) for `name`, such as a preset. `None`
+    /// takes the choice back. It outlasts a reload, and not the process.
+    pub fn choose(&self, name: &str, value: Option<&str>) -> Result<()> {
+        lock(&self.parts.config).choose(self.log.scope(), name, value)?;
+        for secret in self.config().secrets() {
+            self.log.secrets().add(&secret);
+        }
+        Ok(())
     }
 
     /// The store, scope and bus that sessions and runs use.
@@ -273,7 +285,7 @@ impl AgentsBuilder {
             .hooks
             .push(Arc::new(self.pruning.unwrap_or_default()));
         let parts = Parts {
-            config: Mutex::new(Arc::new(config)),
+            config: Mutex::new(ScopedConfigs::new(config)),
             instance,
             setup: self.setup,
         };

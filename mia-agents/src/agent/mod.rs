@@ -79,6 +79,7 @@ pub struct Agent {
     pub(crate) top_p: Option<f64>,
     pub(crate) variant: Option<String>,
     pub(crate) steps: Option<u32>,
+    pub(crate) retries: Option<u32>,
     pub(crate) hidden: Option<bool>,
     pub(crate) disabled: Option<bool>,
     pub(crate) color: Option<String>,
@@ -101,6 +102,7 @@ impl Agent {
             top_p: None,
             variant: None,
             steps: None,
+            retries: None,
             hidden: None,
             disabled: None,
             color: None,
@@ -191,6 +193,13 @@ impl Agent {
     #[must_use]
     pub fn with_steps(mut self, steps: u32) -> Self {
         self.steps = Some(steps);
+        self
+    }
+
+    /// Sets how often each of its models is asked again, in place of the host's number.
+    #[must_use]
+    pub fn with_retries(mut self, retries: u32) -> Self {
+        self.retries = Some(retries);
         self
     }
 

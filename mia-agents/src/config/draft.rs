@@ -40,6 +40,7 @@ pub(super) struct Draft {
     pub source: Source,
     sources: BTreeMap<String, Source>,
     problems: Vec<NamedError>,
+    is_in_charge: bool,
     /// The warning that says why the agent is left out.
     skipped: Option<NamedError>,
 }
@@ -69,6 +70,7 @@ impl Draft {
             problems: Vec::from_iter(
                 (!is_valid).then(|| invalid(&patch.source, "key", key, expected)),
             ),
+            is_in_charge: false,
             skipped: None,
         }
     }
@@ -86,6 +88,7 @@ impl Draft {
         set(&mut old.top_p, new.top_p);
         set(&mut old.variant, new.variant);
         set(&mut old.steps, new.steps);
+        set(&mut old.retries, new.retries);
         set(&mut old.hidden, new.hidden);
         set(&mut old.disabled, new.disabled);
         set(&mut old.color, new.color);
@@ -105,6 +108,7 @@ impl Draft {
         }
         self.sources.extend(patch.sources);
         self.problems.extend(patch.problems);
+        self.is_in_charge |= patch.is_in_charge;
     }
 
     /// Why the agent's policy would be too large, if it would.
@@ -282,18 +286,18 @@ impl Drafts {
 
     /// The default agent where no setting names one.
     pub(super) fn implicit_default(&self) -> Result<&str> {
-        // An invalid `build` must not hand the session to some other agent.
-        if self
-            .0
-            .get(BUILD)
-            .is_some_and(|build| build.skipped.is_some())
-        {
-            return Err(self.not_found(BUILD));
+        let mut in_charge = self.0.iter().filter(|(_, draft)| {
+            draft.is_in_charge && (draft.can_be_default() || draft.skipped.is_some())
+        });
+        let meant = in_charge.next().map_or(BUILD, |(key, _)| key.as_str());
+        // An invalid agent must not hand the session to some other one.
+        if self.0.get(meant).is_some_and(|it| it.skipped.is_some()) {
+            return Err(self.not_found(meant));
         }
         let candidates = self.usable().filter(|(_, draft)| draft.can_be_default());
         let first = candidates.min_by_key(|(key, draft)| {
             (
-                *key != BUILD,
+                *key != meant,
                 *key != PLAN,
                 *key == EXPLORE,
                 draft.agent.mode() != Mode::Primary,

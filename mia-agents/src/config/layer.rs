@@ -173,7 +173,7 @@ pub(super) fn mergeable(root: &Field<'_>) -> Node {
 }
 
 /// OpenCode 2 lists servers under `mcp.servers`, beside settings for all of them.
-fn flat_servers(mcp: &Field<'_>) -> Node {
+pub(super) fn flat_servers(mcp: &Field<'_>) -> Node {
     let Kind::Map(entries) = &mcp.node.kind else {
         return mcp.node.clone();
     };

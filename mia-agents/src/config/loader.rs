@@ -5,11 +5,12 @@ use std::sync::Arc;
 use mia_errors::Result;
 use mia_policy::{Policy, Workspace};
 
+use super::choices::Choices;
 use super::discover::{self, Layer};
 use super::document::unreadable;
 use super::files::Files;
 use super::pass::{Access, Pass};
-use super::{Config, Environment, RosterSource, resolve};
+use super::{Config, Environment, Extension, resolve};
 use crate::agent::{Agent, ModelRef};
 
 /// Whether a project's own files may do more than tighten.
@@ -51,7 +52,8 @@ pub struct ConfigLoader {
     pub(super) models: Vec<ModelRef>,
     pub(super) ceilings: Vec<Policy>,
     pub(super) served: Vec<String>,
-    pub(super) rosters: Vec<Arc<dyn RosterSource>>,
+    pub(super) extensions: Vec<Arc<dyn Extension>>,
+    pub(super) choices: Choices,
 }
 
 impl ConfigLoader {
@@ -69,7 +71,8 @@ impl ConfigLoader {
             models: Vec::new(),
             ceilings: Vec::new(),
             served: Vec::new(),
-            rosters: Vec::new(),
+            extensions: Vec::new(),
+            choices: Choices::new(),
         }
     }
 
@@ -115,10 +118,22 @@ impl ConfigLoader {
         self
     }
 
-    /// Adds an extension's agents, above the built-in ones and below every `agent` entry.
-    pub fn roster(mut self, source: impl RosterSource + 'static) -> Self {
-        self.rosters.push(Arc::new(source));
+    /// Has an extension take part in every load.
+    pub fn extension(mut self, extension: impl Extension + 'static) -> Self {
+        self.extensions.push(Arc::new(extension));
         self
+    }
+
+    /// The JSON Schema of `mia-code.json`, with the keys of this loader's extensions.
+    pub fn json_schema(&self) -> serde_json::Value {
+        super::schema::generate(&self.extensions)
+    }
+
+    pub(super) fn with_choices(&self, choices: &Choices) -> Self {
+        Self {
+            choices: choices.clone(),
+            ..self.clone()
+        }
     }
 
     /// Switches off one layer on disk.

@@ -1,8 +1,8 @@
 //! Layered configuration: mia's own files, OpenCode's, and what the host passes in code.
 //!
 //! A [`ConfigLoader`] finds and reads the layers, and gives a [`Config`]: agents, a policy for
-//! each, providers and settings. An extension reads files of its own with [`Document`], and adds
-//! agents through a [`RosterSource`].
+//! each, providers and settings. An [`Extension`] reads keys and files of its own, and adds agents,
+//! defaults and settings.
 //!
 //! ```
 //! use mia_agents::Config;
@@ -19,9 +19,11 @@
 
 mod agent_entry;
 mod catalogue;
+mod choices;
 mod discover;
 mod document;
 mod draft;
+mod extension;
 mod files;
 mod find;
 mod instructions;
@@ -35,7 +37,6 @@ mod policies;
 mod provider;
 mod provider_model;
 mod resolve;
-mod roster;
 mod rules;
 mod schema;
 mod screen;
@@ -56,19 +57,21 @@ use serde_json::Value;
 
 pub use discover::{ConfigFolder, Layer};
 pub use document::{Document, Field};
+pub use extension::{Extension, ExtensionContext};
 pub use loader::{ConfigLoader, Trust};
 pub use mcp::{McpServer, McpTransport};
 pub use provider::{ProviderConfig, WireFormat};
 pub use provider_model::{ModelConfig, ModelCost};
-pub use roster::{RosterContext, RosterSource};
 pub use rules::read_ceiling;
 pub use settings::{SandboxConfig, SandboxMode, StoreConfig};
 
+pub(crate) use choices::ScopedConfigs;
 pub(crate) use instructions::Instruction;
 pub(crate) use rules::as_meant;
 pub(crate) use slips::permission_meant;
 
 use crate::agent::{Agent, ModelRef};
+use crate::values::Values;
 use document::Node;
 use draft::Drafts;
 use policies::Policies;
@@ -80,6 +83,8 @@ type Environment = BTreeMap<String, String>;
 /// Everything that the layers resolve to. It does not change: load again to see new files.
 #[derive(Clone)]
 pub struct Config {
+    loader: Arc<ConfigLoader>,
+    provided: Values,
     workspace: Workspace,
     environment: Arc<Environment>,
     agents: BTreeMap<String, Arc<Agent>>,
@@ -112,11 +117,6 @@ impl Config {
         ConfigLoader::new(directory.into())
     }
 
-    /// The JSON Schema of `mia-code.json`, for editors.
-    pub fn json_schema() -> Value {
-        schema::generate()
-    }
-
     /// The repository's root, or the working directory outside git.
     pub fn root(&self) -> &Path {
         self.workspace.root()
@@ -142,6 +142,25 @@ impl Config {
         self.agents
             .get(key)
             .ok_or_else(|| self.drafts.not_found(key))
+    }
+
+    /// The agent that a person or a model means: the one with this key, or else the only one with
+    /// this key or [name](Agent::name) in any letter case.
+    pub fn find_agent(&self, key_or_name: &str) -> Result<&Arc<Agent>> {
+        // The key of a disabled or skipped agent must not lead to another.
+        if self.drafts.0.contains_key(key_or_name) {
+            return self.agent(key_or_name);
+        }
+        let wanted = key_or_name.to_lowercase();
+        let mut named = self.agents().filter(|it| {
+            [it.key(), it.name()]
+                .map(str::to_lowercase)
+                .contains(&wanted)
+        });
+        match (named.next(), named.next()) {
+            (Some(only), None) => Ok(only),
+            _ => self.agent(key_or_name),
+        }
     }
 
     /// An agent's whole policy, within the host's ceiling.
@@ -258,6 +277,11 @@ impl Config {
     /// What an untrusted project wrote under such a key. Use it only to restrict.
     pub fn untrusted_section(&self, key: &str) -> Option<&Value> {
         self.untrusted_sections.get(key)
+    }
+
+    /// The value of this type that an [`Extension`] provided.
+    pub fn provided<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
+        self.provided.get()
     }
 
     /// Where a value was set, such as `["agent", "explore", "model"]` or `["sandbox", "mode"]`.

@@ -15,6 +15,8 @@ pub(super) struct Patch {
     pub source: Source,
     pub sources: Vec<(String, Source)>,
     pub problems: Vec<NamedError>,
+    /// An extension wants sessions to start with this agent.
+    pub is_in_charge: bool,
 }
 
 impl Patch {
@@ -25,6 +27,7 @@ impl Patch {
             source: Source::Code,
             sources: Vec::new(),
             problems: Vec::new(),
+            is_in_charge: false,
         }
     }
 
@@ -99,6 +102,7 @@ impl Patch {
             agent,
             origin,
             source,
+            is_in_charge: false,
         }
     }
 

@@ -11,20 +11,24 @@ use serde_json::Value;
 use super::discover::Place;
 use super::document::{Kind, Node};
 use super::draft::Drafts;
-use super::layer::{self, Loaded, Origin};
+use super::extension::Gathered;
+use super::layer::{self, Content, Loaded, Origin};
 use super::pass::{Access, Pass};
 use super::patch::Patch;
 use super::policies::{Policies, Stack};
 use super::provider::Providers;
 use super::settings::{Settings, StoreConfig};
 use super::{
-    Config, Document, Field, RosterContext, agent_entry, instructions, keys, mcp, rules, screen,
+    Config, Document, ExtensionContext, Field, agent_entry, instructions, keys, mcp, rules, screen,
 };
 use crate::agent::builtin::EXPLORE;
 
 pub(super) fn resolve(mut pass: Pass<'_>) -> Result<Config> {
     let pass = &mut pass;
-    let layers = load_layers(pass)?;
+    let mut layers = load_layers(pass)?;
+    let providers = providers(pass, &layers)?;
+    let plugins = plugins(&layers);
+    let mut gathered = extend(pass, &mut layers, &providers, &plugins)?;
     let values: Vec<_> = (layers.iter())
         .filter_map(|layer| Some((layer.origin.trusted, layer::mergeable(&layer.settings()?))))
         .collect();
@@ -36,7 +40,6 @@ pub(super) fn resolve(mut pass: Pass<'_>) -> Result<Config> {
     };
     let (trusted_values, untrusted_values) = (merge(with_trust(true)), merge(with_trust(false)));
 
-    let providers = providers(pass, &layers, &trusted_values)?;
     let baseline_settings = Settings::read(pass, &Field::root(&trusted_values), &providers)?;
     let screened = values.iter().map(|(trusted, node)| match trusted {
         true => Ok(node.clone()),
@@ -45,8 +48,8 @@ pub(super) fn resolve(mut pass: Pass<'_>) -> Result<Config> {
     let merged = merge(screened.collect::<Result<Vec<_>>>()?);
     let settings = Settings::read(pass, &Field::root(&merged), &providers)?;
 
-    let plugins = plugins(&layers);
-    let mut patches = patches(pass, &layers, &providers, &plugins)?;
+    let mut patches = std::mem::take(&mut gathered.patches);
+    patches.extend(own_patches(pass, &layers, &providers)?);
     let baseline = baseline(pass, &layers, &mut patches, baseline_settings, &providers)?;
     let stack = stack(pass, layers.iter(), patches, settings.clone(), &providers)?;
     let drafts = stack.drafts.clone();
@@ -66,6 +69,8 @@ pub(super) fn resolve(mut pass: Pass<'_>) -> Result<Config> {
         .iter()
         .filter(|it| !it.expose().is_empty() && seen.insert(it.expose()));
     Ok(Config {
+        loader: Arc::new(pass.loader.clone()),
+        provided: gathered.provided,
         workspace: pass.workspace.clone(),
         environment: pass.environment.clone(),
         agents: agents(&drafts, &settings),
@@ -138,8 +143,10 @@ fn merge(nodes: impl IntoIterator<Item = Node>) -> Node {
     merged
 }
 
-fn providers(pass: &mut Pass<'_>, layers: &[Loaded], trusted_values: &Node) -> Result<Providers> {
-    let trusted_values = Field::root(trusted_values);
+fn providers(pass: &mut Pass<'_>, layers: &[Loaded]) -> Result<Providers> {
+    let trusted = layers.iter().filter(|layer| layer.origin.trusted);
+    let trusted_values = merge(trusted.filter_map(|it| Some(layer::mergeable(&it.settings()?))));
+    let trusted_values = Field::root(&trusted_values);
     let mut providers = Providers::read(pass, &trusted_values);
     providers.filter(pass, &trusted_values);
     for layer in layers {
@@ -157,24 +164,48 @@ fn providers(pass: &mut Pass<'_>, layers: &[Loaded], trusted_values: &Node) -> R
     Ok(providers)
 }
 
-fn patches(
+/// Runs the extensions, and puts their underlays at the bottom of `layers`.
+fn extend(
+    pass: &mut Pass<'_>,
+    layers: &mut Vec<Loaded>,
+    providers: &Providers,
+    plugins: &[(String, bool)],
+) -> Result<Gathered> {
+    let extensions = &pass.loader.extensions;
+    let (mut gathered, mut underlaid) = (Gathered::default(), 0);
+    for extension in extensions {
+        let underlays = extension.underlays(&mut ExtensionContext {
+            pass,
+            providers,
+            plugins,
+            layers,
+            gathered: &mut gathered,
+        })?;
+        for (layer, document) in underlays {
+            let (origin, content) = (Origin::of(layer, pass), Content::Settings(document));
+            layers.insert(underlaid, Loaded { origin, content });
+            underlaid += 1;
+        }
+    }
+    for extension in extensions {
+        extension.contribute(&mut ExtensionContext {
+            pass,
+            providers,
+            plugins,
+            layers,
+            gathered: &mut gathered,
+        })?;
+    }
+    Ok(gathered)
+}
+
+/// What the layers' `agent` entries and the host's code say.
+fn own_patches(
     pass: &mut Pass<'_>,
     layers: &[Loaded],
     providers: &Providers,
-    plugins: &[(String, bool)],
 ) -> Result<Vec<Patch>> {
-    let loader = pass.loader;
-    let mut context = RosterContext {
-        pass,
-        providers,
-        plugins,
-        layers,
-        patches: Vec::new(),
-    };
-    for source in &loader.rosters {
-        source.contribute(&mut context)?;
-    }
-    let mut patches = context.patches;
+    let (loader, mut patches) = (pass.loader, Vec::new());
     for layer in layers {
         patches.extend(agent_entry::patches(pass, providers, layer)?);
     }

@@ -4,19 +4,25 @@
 #![expect(dead_code, reason = "these types are described, never built")]
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use mia_policy::Action;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
-use super::SandboxMode;
+use super::{Extension, SandboxMode};
 use crate::agent::{Mode, ModelRef};
 
-pub(super) fn generate() -> Value {
+pub(super) fn generate(extensions: &[Arc<dyn Extension>]) -> Value {
     // Draft 7 is the one that editors understand best.
-    let generator = SchemaSettings::draft07().into_generator();
+    let mut generator = SchemaSettings::draft07().into_generator();
+    let further = extensions.iter().flat_map(|it| it.schema(&mut generator));
+    let further: Vec<_> = further.collect();
     let mut schema = generator.into_root_schema_for::<ConfigFile>();
+    if let Some(Value::Object(keys)) = schema.get_mut("properties") {
+        keys.extend((further.into_iter()).map(|(key, it)| (key.to_owned(), it.to_value())));
+    }
     schema.insert("allowComments".into(), true.into());
     schema.insert("allowTrailingCommas".into(), true.into());
     schema.to_value()
@@ -291,7 +297,7 @@ mod tests {
 
     #[test]
     fn the_schema_and_the_loader_know_the_same_keys() {
-        let schema = super::generate();
+        let schema = super::generate(&[]);
         let top = schema["properties"].as_object().unwrap();
         for key in keys::TOP {
             assert!(top.contains_key(key), "the schema lacks {key}");

@@ -89,7 +89,10 @@ impl Context {
         mut request: ModelRequest,
         mut writer: ReplyWriter,
     ) -> Result<Reply> {
-        let chain = self.agents().engines().chain(&self.models)?;
+        let chain = self
+            .agents()
+            .engines()
+            .chain(&self.models, self.agent().retries)?;
         request.model.clone_from(&self.models[0]);
         let info = chain.info(&request.model, self);
         request.max_input_tokens = request.max_input_tokens.or(input_allowance(&info));

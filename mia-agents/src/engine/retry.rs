@@ -34,6 +34,11 @@ impl RetryPolicy {
         }
     }
 
+    /// The same delays, with another number of retries if there is one.
+    pub(super) fn with_retries(self, retries: Option<u32>) -> Self {
+        Self::new(retries.unwrap_or(self.retries), self.first_delay)
+    }
+
     fn delay(&self, retries_done: u32, error: &NamedError) -> Option<Duration> {
         if retries_done >= self.retries || !error.is_retryable() {
             return None;

@@ -19,7 +19,7 @@ pub(crate) struct Engines {
 
 impl Engines {
     /// One engine that tries `models` in order.
-    pub(crate) fn chain(&self, models: &[ModelRef]) -> Result<Fallback> {
+    pub(crate) fn chain(&self, models: &[ModelRef], retries: Option<u32>) -> Result<Fallback> {
         if models.is_empty() {
             return Err(NamedError::new(
                 names::agent::NO_MODEL,
@@ -31,7 +31,9 @@ impl Engines {
         let add = |chain: Fallback, model: &ModelRef| {
             chain.with_model(model.clone(), self.serving(model))
         };
-        Ok(models.iter().fold(Fallback::new(self.retry), add))
+        Ok(models
+            .iter()
+            .fold(Fallback::new(self.retry.with_retries(retries)), add))
     }
 
     pub(crate) fn serving(&self, model: &ModelRef) -> Arc<dyn Engine> {

@@ -26,7 +26,7 @@ enum Subject {
 
 pub(crate) fn print(args: &SchemaArgs, host: &Host) -> Result<Exit> {
     let schema = match args.subject {
-        Subject::Config => Config::json_schema(),
+        Subject::Config => Config::loader(".").json_schema(),
         Subject::Plan => mia_core::schemars::schema_for!(Plan).to_value(),
         Subject::Event => mia_core::event_schema(),
     };

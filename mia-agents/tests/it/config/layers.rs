@@ -1,4 +1,4 @@
-use mia_agents::config::{Layer, RosterContext, SandboxMode, StoreConfig};
+use mia_agents::config::{ExtensionContext, Layer, SandboxMode, StoreConfig};
 use mia_agents::{Agent, Config, Trust};
 use mia_policy::{Rule, Source};
 use serde_json::json;
@@ -164,8 +164,8 @@ fn placeholders_are_filled_once_and_stay_values() {
 }
 
 #[test]
-fn a_roster_lies_under_agent_entries_and_within_trust() {
-    let team = |context: &mut RosterContext<'_, '_>| {
+fn an_extension_lies_under_agent_entries_and_within_trust() {
+    let team = |context: &mut ExtensionContext<'_, '_>| {
         let oracle = Agent::new("oracle")
             .with_steps(1)
             .with_limits([Rule::deny("edit", "*")]);
@@ -186,7 +186,7 @@ fn a_roster_lies_under_agent_entries_and_within_trust() {
         ),
         (USER, r#"{"agent": {"oracle": {"temperature": 2}}}"#),
     ]);
-    let loader = setup.loader().roster(team);
+    let loader = setup.loader().extension(team);
     let config = loader.load().unwrap();
     assert_eq!(config.agent("oracle").unwrap().temperature(), Some(2.0));
     check(&config, &["oracle edit a => deny"]);

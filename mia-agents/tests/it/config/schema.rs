@@ -8,7 +8,7 @@ use super::text_of;
 #[test]
 fn the_checked_in_schema_is_current() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("mia-code.schema.json");
-    let schema = Config::json_schema();
+    let schema = Config::loader(".").json_schema();
     if std::env::var_os("MIA_TEST_UPDATE").is_some() {
         std::fs::write(&path, format!("{schema:#}\n")).unwrap();
     }
