@@ -10,7 +10,8 @@ use mia_runtime::StreamId;
 use serde_json::{Map, Value};
 
 use crate::{
-    Consent, Message, ModelRef, Question, Reply, ToolCall, ToolResult, Usage, UserMessage,
+    CallLabel, Consent, Message, ModelRef, Question, Reply, ToolCall, ToolResult, Usage,
+    UserMessage,
 };
 
 mia_runtime::events! {
@@ -115,6 +116,9 @@ mia_runtime::events! {
     ToolStarted = "tool.started" {
         /// The call.
         call: ToolCall,
+        /// The call in brief.
+        #[serde(default)]
+        label: CallLabel,
     }
 
     /// More output of a running tool. Not stored.
@@ -129,6 +133,9 @@ mia_runtime::events! {
     ToolFinished = "tool.finished" {
         /// The result.
         result: ToolResult,
+        /// The call in brief.
+        #[serde(default)]
+        label: CallLabel,
     }
 
     /// A call waits for the approver.
@@ -137,6 +144,9 @@ mia_runtime::events! {
         agent: String,
         /// The call. Its id pairs this event with `permission.answered`.
         call: ToolCall,
+        /// The call in brief.
+        #[serde(default)]
+        label: CallLabel,
         /// Why the policy asks: one decision for each thing that needs approval.
         decisions: Vec<Decision>,
         /// What an "always" would remember.

@@ -66,14 +66,14 @@ pub use context::{Context, Delegation};
 pub use engine::{Engine, Fallback, ModelInfo, ModelRequest, ReplyWriter, RetryPolicy};
 pub use hook::{Hook, TurnSetup};
 pub use message::{
-    Attachment, History, Message, Price, Reply, StopReason, ToolCall, ToolResult, Usage,
-    UserMessage,
+    Attachment, CallLabel, Diff, History, Hunk, Message, Price, Reply, StopReason, ToolCall,
+    ToolKind, ToolResult, Usage, UserMessage,
 };
 pub use options::TurnOptions;
 pub use policy_test::{CaseFailure, CaseReport, PolicyTest};
 pub use prompt::PromptVariables;
 pub use pruning::Pruning;
-pub use session::{Answer, NewSession, Prompt, Session, SessionState, Turn};
+pub use session::{Answer, NewSession, Prompt, Session, SessionState, SessionSummary, Turn};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{Clip, FunctionTool, Tool, ToolOutput, ToolSpec, tool, tool_with_context};
 pub use typed::OutputSchema;

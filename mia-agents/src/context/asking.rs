@@ -53,6 +53,7 @@ impl Context {
         let asked = PermissionAsked {
             agent: self.agent().key().to_owned(),
             call: call.clone(),
+            label: self.label(call),
             patterns: decisions
                 .iter()
                 .flat_map(Decision::suggested_approvals)

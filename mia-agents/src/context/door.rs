@@ -12,7 +12,7 @@ use tracing::Instrument;
 use super::Context;
 use crate::engine::new_call_id;
 use crate::events::{ToolFinished, ToolStarted};
-use crate::{Tool, ToolCall, ToolOutput, ToolResult, telemetry};
+use crate::{CallLabel, Tool, ToolCall, ToolOutput, ToolResult, telemetry};
 
 /// How long a cancelled tool may take to stop: a second more than a child process is given.
 const CANCELLATION_GRACE: Duration = Duration::from_secs(4);
@@ -131,8 +131,15 @@ impl Context {
         checked.unwrap_or_else(|_| Err(interrupted_before_start()))
     }
 
+    pub(super) fn label(&self, call: &ToolCall) -> CallLabel {
+        call.label_without(self.agents().log().secrets())
+    }
+
     async fn record_start(&self, call: &ToolCall) -> Result<()> {
-        self.advance(ToolStarted { call: call.clone() });
+        self.advance(ToolStarted {
+            call: call.clone(),
+            label: self.label(call),
+        });
         self.commit().await
     }
 
@@ -149,6 +156,7 @@ impl Context {
         result.error = result.error.map(|error| self.agents().report(error));
         self.advance(ToolFinished {
             result: result.clone(),
+            label: self.label(call),
         });
         self.commit().await?;
         Ok(result)

@@ -1,6 +1,8 @@
 //! What is said in a session, in a form that belongs to no provider.
 
+mod diff;
 mod history;
+mod label;
 mod reply;
 mod tool_call;
 mod usage;
@@ -8,7 +10,10 @@ mod usage;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use diff::{Diff, Hunk};
 pub use history::History;
+pub(crate) use label::title;
+pub use label::{CallLabel, ToolKind};
 pub use reply::{Reply, StopReason};
 pub use tool_call::{ToolCall, ToolResult};
 pub use usage::{Price, Usage};

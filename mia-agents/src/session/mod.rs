@@ -2,7 +2,9 @@
 
 mod calls;
 mod catalogue;
+mod exchange;
 mod prompt;
+mod summary;
 mod transcript;
 mod turn;
 mod turn_loop;
@@ -19,6 +21,7 @@ use serde_json::{Map, Value};
 
 pub use catalogue::NewSession;
 pub use prompt::{Answer, Prompt};
+pub use summary::SessionSummary;
 pub(crate) use transcript::{Advance, Transcript};
 pub use turn::Turn;
 

@@ -5,6 +5,7 @@ mod basics;
 mod commands;
 mod delegation;
 mod failures;
+mod frontends;
 mod interruption;
 mod pruning;
 mod sessions;
