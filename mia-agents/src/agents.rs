@@ -27,6 +27,7 @@ pub struct Agents {
 struct Parts {
     config: Mutex<ScopedConfigs>,
     instance: Instance,
+    store: Arc<dyn mia_runtime::Store>,
     setup: Setup,
 }
 
@@ -88,6 +89,20 @@ impl Agents {
             parts: Arc::clone(&self.parts),
             log: self.log.scoped(scope, Bus::new()),
         }
+    }
+
+    /// The same agents, with their sessions and runs in `store`. Remembered approvals stay in the
+    /// host's own store, so that another cannot bring any.
+    #[must_use]
+    pub fn with_store(&self, store: Arc<dyn mia_runtime::Store>) -> Self {
+        let log = EventLog::new(store, self.log.scope().clone(), self.log.bus().clone());
+        let mut moved = self.clone();
+        moved.log = log.with_secrets(self.log.secrets().clone());
+        moved
+    }
+
+    pub(crate) fn log_of_approvals(&self) -> EventLog {
+        self.with_store(Arc::clone(&self.parts.store)).log
     }
 
     /// A context for work outside any session, such as calling a tool or asking a model once.
@@ -277,7 +292,7 @@ impl AgentsBuilder {
             .store
             .unwrap_or_else(|| Arc::new(mia_runtime::MemoryStore::new()));
         let scope = Scope::new(config.root().to_string_lossy().as_ref());
-        let log = EventLog::new(store, scope, instance.bus().clone());
+        let log = EventLog::new(Arc::clone(&store), scope, instance.bus().clone());
         for secret in config.secrets() {
             log.secrets().add(&secret);
         }
@@ -287,6 +302,7 @@ impl AgentsBuilder {
         let parts = Parts {
             config: Mutex::new(ScopedConfigs::new(config)),
             instance,
+            store,
             setup: self.setup,
         };
         Ok(Agents {

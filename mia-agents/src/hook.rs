@@ -69,4 +69,6 @@ pub struct TurnSetup {
     pub instructions: Vec<String>,
     /// The turn's tools. Those that the policy always denies are not offered to the model.
     pub tools: Vec<Arc<dyn Tool>>,
+    /// The models to use in place of the agent's, if any. It starts as the host's choice for this turn.
+    pub models: Vec<crate::ModelRef>,
 }

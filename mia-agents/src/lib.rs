@@ -41,6 +41,9 @@ pub mod config;
 mod context;
 mod engine;
 pub mod events;
+#[doc(hidden)]
+pub mod files;
+mod generation;
 mod hook;
 mod message;
 mod options;
@@ -64,6 +67,7 @@ pub use command::{Command, CommandOutput, CommandSpec};
 pub use config::{Config, ConfigLoader, Trust};
 pub use context::{Context, Delegation};
 pub use engine::{Engine, Fallback, ModelInfo, ModelRequest, ReplyWriter, RetryPolicy};
+pub use generation::AgentDraft;
 pub use hook::{Hook, TurnSetup};
 pub use message::{
     Attachment, CallLabel, Diff, History, Hunk, Message, Price, Reply, StopReason, ToolCall,

@@ -70,7 +70,8 @@ fn plan_limits() -> impl Iterator<Item = Rule> {
 
 fn explore_limits() -> impl Iterator<Item = Rule> {
     let closed = Rule::deny("*", "*").with_reason("the explore agent only reads and searches");
-    let open = LOOKING.into_iter().chain(QUALIFIERS);
+    // Submitting a plan only puts it to the user.
+    let open = LOOKING.into_iter().chain(QUALIFIERS).chain(["submit_plan"]);
     let open = open.map(|permission| Rule::allow(permission, "*"));
     std::iter::once(closed).chain(open).map(built_in)
 }

@@ -42,7 +42,7 @@ impl Agents {
     /// The approvals that are remembered in this scope, oldest first.
     pub async fn approvals(&self) -> Result<Vec<RememberedApproval>> {
         let mut held = Vec::new();
-        for event in self.log().read(&stream(), 0).await? {
+        for event in self.log_of_approvals().read(&stream(), 0).await? {
             if event.is::<RememberedApproval>() {
                 held.push(event.decode()?);
             } else if event.is::<Revoked>() {
@@ -66,7 +66,11 @@ impl Agents {
         // Every session of the scope shares this stream, and each holds it for one commit.
         let mut waits_left = 200;
         let journal = loop {
-            match self.log().open(&stream(), 0, EventSink::none()).await {
+            match self
+                .log_of_approvals()
+                .open(&stream(), 0, EventSink::none())
+                .await
+            {
                 Ok((journal, _)) => break journal,
                 Err(error) if error.name() == names::store::LEASED && waits_left > 0 => {
                     waits_left -= 1;

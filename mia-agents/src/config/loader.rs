@@ -208,6 +208,7 @@ impl ConfigLoader {
             false => untrusted?,
         };
         (config.trusted, config.fingerprint) = (trusted, fingerprint);
+        config.trusted_outright = self.trust == Trust::Trusted;
         Ok(config)
     }
 

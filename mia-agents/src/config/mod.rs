@@ -23,6 +23,7 @@ mod choices;
 mod discover;
 mod document;
 mod draft;
+mod edit;
 mod extension;
 mod files;
 mod find;
@@ -57,6 +58,7 @@ use serde_json::Value;
 
 pub use discover::{ConfigFolder, Layer};
 pub use document::{Document, Field};
+pub use edit::ConfigEditor;
 pub use extension::{Extension, ExtensionContext};
 pub use loader::{ConfigLoader, Trust};
 pub use mcp::{McpServer, McpTransport};
@@ -103,6 +105,7 @@ pub struct Config {
     sections: BTreeMap<String, Value>,
     untrusted_sections: BTreeMap<String, Value>,
     trusted: bool,
+    trusted_outright: bool,
     fingerprint: Option<String>,
     /// What loading found, the held-back settings last.
     notes: Vec<NamedError>,
@@ -299,6 +302,12 @@ impl Config {
     /// Whether the host trusts the project's files.
     pub fn is_trusted(&self) -> bool {
         self.trusted
+    }
+
+    /// Whether the host trusts the project whatever it holds, as [`Trust::Trusted`] says. Only
+    /// that extends to files which the [fingerprint](Self::fingerprint) does not cover.
+    pub fn is_trusted_outright(&self) -> bool {
+        self.trusted_outright
     }
 
     /// A digest of the project's place and of every file that trust unlocks, for

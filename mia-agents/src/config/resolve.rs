@@ -91,6 +91,7 @@ pub(super) fn resolve(mut pass: Pass<'_>) -> Result<Config> {
         sections: sections(&trusted_values),
         untrusted_sections: sections(&untrusted_values),
         trusted: pass.access != Access::Untrusted,
+        trusted_outright: false,
         fingerprint: None,
         notes,
         first_held_back,

@@ -1,6 +1,6 @@
 //! What the clones of a context share, and how one is put together.
 
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use mia_errors::{NamedError, Result};
@@ -24,6 +24,7 @@ pub(crate) struct Frame {
     pub(super) workspace: Workspace,
     pub(super) cancellation: CancellationToken,
     pub(super) stop_reason: OnceLock<NamedError>,
+    pub(super) is_handing_over: AtomicBool,
     pub(super) timers: Mutex<Vec<AbortOnDrop>>,
     pub(super) outlet: Outlet,
     pub(super) bounds: Mutex<Bounds>,
@@ -62,6 +63,7 @@ impl Lineage {
 }
 
 /// Where a context's events go.
+#[derive(Clone)]
 pub(crate) enum Outlet {
     Stored(Journal),
     Unstored(EventLog, StreamId, EventSink),
@@ -128,6 +130,7 @@ impl Frame {
                 .map(CancellationToken::child_token)
                 .unwrap_or_default(),
             stop_reason: OnceLock::new(),
+            is_handing_over: AtomicBool::new(false),
             timers: Mutex::default(),
             outlet,
             bounds: Mutex::new(Bounds {

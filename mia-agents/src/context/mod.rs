@@ -5,6 +5,7 @@ mod delegation;
 mod door;
 mod frame;
 mod model;
+mod succession;
 
 use std::fmt;
 use std::path::Path;

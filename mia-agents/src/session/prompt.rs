@@ -99,7 +99,7 @@ impl Prompt {
             Lineage::rooted_at(parent.unwrap_or(&session.id).clone())
         });
         let outlet = Outlet::Stored(journal.clone());
-        let cx = Frame::new(
+        let mut cx = Frame::new(
             &session.agents,
             &transcript.agent,
             self.options,
@@ -110,7 +110,7 @@ impl Prompt {
         .into_context();
 
         let span = telemetry::agent_span(&cx);
-        let steps = turn_loop::run(&cx, self.input, self.schema.as_ref());
+        let steps = turn_loop::run(&mut cx, self.input, self.schema.as_ref());
         let outcome = catch_panic(names::agent::PANICKED, "an engine, hook or approver", steps)
             .instrument(span.clone())
             .await

@@ -14,12 +14,13 @@ use crate::{
     UserMessage,
 };
 
+/// Takes the turn. If it passes to another agent, `cx` becomes that one's context.
 pub(super) async fn run(
-    cx: &Context,
+    cx: &mut Context,
     input: Option<UserMessage>,
     schema: Option<&OutputSchema>,
 ) -> Result<Answer> {
-    let request = begin(cx, input, schema).await?;
+    let mut request = begin(cx, input, schema).await?;
     let mut repairs = schema.map(Repairs::of);
     let mut repetition = Repetition::default();
     let mut steps = 0;
@@ -34,7 +35,11 @@ pub(super) async fn run(
             },
             None => {}
         }
-        if steps == cx.agent().steps() {
+        if let Some(successor) = cx.successor()? {
+            *cx = successor;
+            request = Box::pin(begin(cx, None, schema)).await?;
+        }
+        if steps >= cx.agent().steps() {
             return Err(out_of_steps(cx));
         }
         steps += 1;
@@ -52,7 +57,7 @@ pub(super) async fn run(
 
 /// Lets the hooks shape the turn, records its start, and builds what every request shares.
 async fn begin(
-    cx: &Context,
+    cx: &mut Context,
     input: Option<UserMessage>,
     schema: Option<&OutputSchema>,
 ) -> Result<ModelRequest> {
@@ -64,6 +69,7 @@ async fn begin(
         input,
         instructions: Vec::new(),
         tools: cx.tools().to_vec(),
+        models: cx.models_of_host().to_vec(),
     };
     for hook in cx.hooks() {
         cx.until_cancelled(hook.before_turn(&mut setup, cx))
@@ -76,6 +82,9 @@ async fn begin(
     setup
         .instructions
         .extend(schema.map(OutputSchema::instruction));
+    if !setup.models.is_empty() {
+        *cx = cx.with_models(&setup.models);
+    }
     cx.set_tools(setup.tools);
     cx.advance(TurnStarted {
         session_id: cx.session_id().clone(),

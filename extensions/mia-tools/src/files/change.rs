@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
+use mia_agents::files::{Style, replace};
 use mia_agents::{Context, ToolOutput};
 use mia_errors::{NamedError, Result};
 use mia_policy::Action;
@@ -10,7 +11,6 @@ use similar::TextDiff;
 
 use super::disk::{self, MAX_BYTES, Place};
 use super::seen::Seen;
-use super::style::Style;
 use crate::builtin::{blocking, count, excerpt, failed};
 
 const MAX_DIFF_BYTES: usize = 256 << 10;
@@ -100,8 +100,7 @@ impl Change {
     fn save(&self, cx: &Context) -> Result<()> {
         let bytes = self.style.encode(&self.after);
         if !self.changes_nothing() {
-            disk::replace(&self.place.path, &bytes)
-                .map_err(|error| self.place.unwritable(error))?;
+            replace(&self.place.path, &bytes).map_err(|error| self.place.unwritable(error))?;
         }
         cx.session_state::<Seen>().note(&self.place.path, &bytes);
         Ok(())

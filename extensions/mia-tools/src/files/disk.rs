@@ -1,7 +1,7 @@
 //! Opening and replacing files without hanging on, or destroying, what is not a plain file.
 
 use std::fs::{self, File, Metadata, TryLockError};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -83,43 +83,6 @@ pub(super) fn read_start(file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-/// Replaces or creates a file in one step, keeping its mode and, where possible, its owner.
-pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let earlier = fs::symlink_metadata(path).ok();
-    if earlier
-        .as_ref()
-        .is_some_and(|file| file.permissions().readonly())
-    {
-        return Err(io::Error::new(
-            ErrorKind::PermissionDenied,
-            "it is read-only",
-        ));
-    }
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    if earlier.is_none() {
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    }
-    let mut draft = builder.prefix(".mia-").tempfile_in(folder)?;
-    draft.write_all(bytes)?;
-    if let Some(earlier) = earlier {
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only root may give a file away.
-            let _ = fchown(draft.as_file(), Some(earlier.uid()), Some(earlier.gid()));
-        }
-        draft.as_file().set_permissions(earlier.permissions())?;
-    }
-    draft.as_file().sync_all()?;
-    draft
-        .persist(path)
-        .map(drop)
-        .map_err(|failure| failure.error)
 }
 
 /// Keeps other agents, in any process, from changing a file of this folder at the same moment.

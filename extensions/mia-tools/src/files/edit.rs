@@ -1,6 +1,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use mia_agents::files::{Style, with_lf};
 use mia_agents::{Context, Tool, ToolOutput, ToolSpec};
 use mia_errors::Result;
 use mia_policy::Request;
@@ -9,7 +10,6 @@ use serde::Deserialize;
 
 use super::Place;
 use super::change::{self, Before, Rewrite};
-use super::style::{Style, with_lf};
 use crate::builtin::{Call, builtin, failed, invalid};
 
 /// The `edit` tool: replaces a text that occurs exactly once in a file, and reports a diff.

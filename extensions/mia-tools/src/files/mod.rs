@@ -6,7 +6,6 @@ mod edit;
 mod media;
 mod read;
 mod seen;
-mod style;
 mod write;
 
 pub(crate) use disk::{Place, open};

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use mia_agents::files::Style;
 use mia_agents::{Context, Tool, ToolOutput, ToolSpec};
 use mia_errors::Result;
 use mia_policy::Request;
@@ -8,7 +9,6 @@ use serde::Deserialize;
 
 use super::Place;
 use super::change::{self, Before, Rewrite};
-use super::style::Style;
 use crate::builtin::{Call, builtin, invalid};
 
 /// The `write` tool: creates or replaces a file in one step, and reports a diff.

@@ -8,7 +8,7 @@ use mia_errors::{NamedError, Result};
 use super::{Kind, MAX_DEPTH, Node, Reading};
 
 /// Comments and trailing commas only, so that a file which loads here loads in editors too.
-const DIALECT: ParseOptions = ParseOptions {
+pub(crate) const DIALECT: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,
@@ -22,7 +22,8 @@ const DIALECT: ParseOptions = ParseOptions {
 };
 
 pub(super) fn parse(reading: &mut Reading, text: &str) -> Result<Node> {
-    let text = prepare(reading, text)?;
+    let quote = |placeholder: &str| serde_json::Value::from(placeholder).to_string();
+    let text = prepare(text, quote).map_err(|at| too_deep(reading, &text[..at]))?;
     let parsed = parse_to_ast(&text, &CollectOptions::default(), &DIALECT).map_err(|error| {
         let cause = match text
             .get(error.range().start..)
@@ -84,9 +85,17 @@ fn convert(reading: &mut Reading, lines: &mut Lines<'_>, value: Value<'_>) -> No
     reading.node(kind, line)
 }
 
-/// Checks the depth before the recursive parser sees the text, and puts quotes round a
-/// placeholder that stands for a whole value, as in `"temperature": {env:T}`.
-fn prepare<'t>(reading: &Reading, text: &'t str) -> Result<Cow<'t, str>> {
+/// A text that the parser takes, and in which everything is at the same offset as in `text`.
+pub(crate) fn with_placeholders_masked(text: &str) -> Option<String> {
+    let mask = |placeholder: &str| format!("\"{}\"", "x".repeat(placeholder.len() - 2));
+    let text = text.replace('\r', "\n");
+    prepare(&text, mask).ok().map(Cow::into_owned)
+}
+
+/// Checks the depth before the recursive parser sees the text, and has `quote` make a string of a
+/// placeholder that stands for a whole value, as in `"temperature": {env:T}`. The error is the
+/// offset at which the text gets too deep.
+fn prepare(text: &str, quote: impl Fn(&str) -> String) -> Result<Cow<'_, str>, usize> {
     let bytes = text.as_bytes();
     let (mut quoted, mut copied, mut depth, mut at) = (String::new(), 0, 0_usize, 0);
     while let Some(rest @ [first, ..]) = bytes.get(at..) {
@@ -97,11 +106,11 @@ fn prepare<'t>(reading: &Reading, text: &'t str) -> Result<Cow<'t, str>> {
             (b'{', _) if rest.starts_with(b"{env:") || rest.starts_with(b"{file:") => {
                 let end = at + length_through(rest, 1, b"}");
                 quoted.push_str(&text[copied..at]);
-                quoted.push_str(&serde_json::Value::from(&text[at..end]).to_string());
+                quoted.push_str(&quote(&text[at..end]));
                 copied = end;
                 end - at
             }
-            (b'{' | b'[', _) if depth == MAX_DEPTH => return Err(too_deep(reading, &text[..at])),
+            (b'{' | b'[', _) if depth == MAX_DEPTH => return Err(at),
             (b'{' | b'[', _) => {
                 depth += 1;
                 1

@@ -17,6 +17,7 @@ use mia_errors::{NamedError, Result, names};
 
 pub use field::Field;
 pub(crate) use field::{nearest, same_key, shortened};
+pub(super) use jsonc::{DIALECT, with_placeholders_masked};
 pub(crate) use markdown::declared_name;
 pub(crate) use node::{Kind, Node};
 
@@ -198,18 +199,21 @@ pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 /// Reads a regular file of at most 4 MiB as text with Unix line ends.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     let bytes = read_bytes(path).map_err(|error| unreadable(path, &error))?;
+    Ok(unix_lines(&decode(&bytes, path)?).into_owned())
+}
+
+pub(super) fn decode(bytes: &[u8], path: &Path) -> Result<String> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(too_large(path));
     }
-    let text = mia_runtime::text::decode(&bytes).map_err(|cause| {
+    mia_runtime::text::decode(bytes).map_err(|cause| {
         let message = format!("{}: {}", path.display(), cause.message());
         NamedError::new(names::config::PARSE_FAILED, message)
             .with("file", path.display().to_string())
-    })?;
-    Ok(unix_lines(&text).into_owned())
+    })
 }
 
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+pub(super) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     // Opening a pipe would block, and a device may never end.
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() {

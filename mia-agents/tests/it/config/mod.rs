@@ -2,6 +2,7 @@
 
 mod agents;
 mod corpus;
+mod editing;
 mod extensions;
 mod formats;
 mod layers;

@@ -6,9 +6,11 @@ mod commands;
 mod delegation;
 mod failures;
 mod frontends;
+mod generation;
 mod interruption;
 mod pruning;
 mod sessions;
+mod succession;
 mod typed;
 
 use std::sync::{Arc, Mutex};

@@ -1,0 +1,54 @@
+//! Passing a turn to another agent while it is under way.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use mia_errors::Result;
+use mia_runtime::support::lock;
+
+use super::{Context, Frame};
+use crate::ModelRef;
+use crate::events::AgentSwitched;
+
+impl Context {
+    /// For a tool: makes `agent` the session's active one, and has it go on with this turn once the
+    /// calls of the current reply have ended.
+    ///
+    /// The turn is then set up afresh, as a resumed one is, even if the agent stays the same: what
+    /// hooks added is dropped, and [`Hook::before_turn`](crate::Hook::before_turn) runs again with
+    /// no input. Its steps and usage count on.
+    pub fn hand_over(&self, agent: &str) -> Result<()> {
+        let to = self.config().agent(agent)?.key().to_owned();
+        let from = self.transcript(|transcript| transcript.agent.clone());
+        if from != to {
+            self.advance(AgentSwitched { from, to });
+        }
+        self.frame.is_handing_over.store(true, Ordering::Release);
+        Ok(())
+    }
+
+    /// The context that the turn goes on in, if it was handed over.
+    pub(crate) fn successor(&self) -> Result<Option<Self>> {
+        let earlier = &self.frame;
+        // A successor would not know that a time limit has stopped this work.
+        if !earlier.is_handing_over.load(Ordering::Acquire) || self.is_cancelled() {
+            return Ok(None);
+        }
+        let transcript = self.transcript(|transcript| transcript.clone());
+        let frame = Frame::new(
+            &earlier.agents,
+            &transcript.agent,
+            earlier.options.clone(),
+            earlier.outlet.clone(),
+            earlier.lineage.clone(),
+        )?;
+        *lock(&frame.usage) = self.usage();
+        let state = Arc::clone(&earlier.session_state);
+        Ok(Some(frame.in_session(transcript, state).into_context()))
+    }
+
+    /// The models that the host chose for this work, in place of the agent's.
+    pub(crate) fn models_of_host(&self) -> &[ModelRef] {
+        &self.frame.options.models
+    }
+}
