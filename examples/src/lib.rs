@@ -17,6 +17,7 @@ pages! {
     errors = "../../docs/errors.md",
     events = "../../docs/events.md",
     foundations = "../../docs/foundations.md",
+    frontends = "../../docs/frontends.md",
     permissions = "../../docs/permissions.md",
     planning = "../../docs/planning.md",
     plans = "../../docs/plans.md",

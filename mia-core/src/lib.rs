@@ -31,6 +31,7 @@ mod doctor;
 mod event_schema;
 mod extensions;
 mod mia;
+mod run_note;
 
 pub use builder::MiaBuilder;
 pub use doctor::{Diagnosis, Health};

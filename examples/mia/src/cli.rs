@@ -81,6 +81,10 @@ pub(crate) enum Command {
     Plan(plan::PlanCommand),
     /// Take one turn with an agent
     Prompt(prompt::PromptArgs),
+    /// Talk with the agents
+    Chat(crate::commands::chat::ChatArgs),
+    /// List this project's sessions
+    Sessions,
     /// List the agents
     Agents(agents::AgentsArgs),
     /// Explain, test and prove permission policies

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use console::style;
-use mia_core::runtime::{Signals, text};
+use mia_core::runtime::{Signal, Signals};
 use mia_core::{
     CancellationToken, Config, ConfigLoader, Mia, NamedError, Registry, Result, TurnOptions, names,
 };
@@ -25,6 +25,8 @@ pub(crate) struct Host {
     pub(crate) terminal: Terminal,
     /// Cancelled by Ctrl-C and SIGTERM.
     pub(crate) interruption: CancellationToken,
+    /// Set while Ctrl-C cancels this instead of the whole command.
+    foreground: RefCell<Option<CancellationToken>>,
     /// How the `Mia` loaded its config.
     loader: RefCell<Option<ConfigLoader>>,
 }
@@ -35,6 +37,7 @@ impl Host {
             flags,
             terminal,
             interruption: CancellationToken::new(),
+            foreground: RefCell::default(),
             loader: RefCell::default(),
         }
     }
@@ -47,7 +50,15 @@ impl Host {
     ) -> Result<Exit> {
         let mut signals = Signals::listen()?;
         let impatience = async {
-            signals.next().await;
+            while let Some(signal) = self.interruption.run_until_cancelled(signals.next()).await {
+                match &*self.foreground.borrow() {
+                    // Work that will not stop must not hold the user for ever.
+                    Some(work) if signal == Signal::Interrupt && !work.is_cancelled() => {
+                        work.cancel();
+                    }
+                    _ => break,
+                }
+            }
             self.interruption.cancel();
             let _ = tokio::time::timeout(TIME_TO_STOP, signals.next()).await;
         };
@@ -62,9 +73,21 @@ impl Host {
         outcome
     }
 
+    /// From now on Ctrl-C cancels only the work that begins after this call, and the command goes on.
+    pub(crate) fn start_foreground_work(&self) {
+        let work = self.interruption.child_token();
+        self.foreground.replace(Some(work));
+    }
+
+    /// What a signal cancels of the work that begins now.
+    pub(crate) fn cancellation(&self) -> CancellationToken {
+        let foreground = self.foreground.borrow().clone();
+        foreground.unwrap_or_else(|| self.interruption.clone())
+    }
+
     /// Runs work that has nothing to record, and drops it on a signal.
     pub(crate) async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        self.interruption
+        self.cancellation()
             .run_until_cancelled(work)
             .await
             .ok_or_else(interrupted)
@@ -135,7 +158,7 @@ impl Host {
 
     /// What the flags add to a turn or a run.
     pub(crate) fn turn_options(&self, crew: &Crew) -> TurnOptions {
-        let options = TurnOptions::new().with_cancellation(self.interruption.clone());
+        let options = TurnOptions::new().with_cancellation(self.cancellation());
         crew.models
             .iter()
             .cloned()
@@ -143,9 +166,10 @@ impl Host {
     }
 
     pub(crate) fn warn(&self, warning: &NamedError) {
-        let label = style("warning:").for_stderr().yellow().bold();
-        self.terminal
-            .note(format!("{label} {}", text::printable(warning.message())));
+        let label = style("warning:").for_stderr().yellow().bold().to_string();
+        let whole = format!("warning: {}", warning.message());
+        let whole = crate::view::prose::wrap(&whole, self.terminal.width());
+        self.terminal.note(whole.replacen("warning:", &label, 1));
     }
 
     async fn settled_loader(&self) -> Result<(ConfigLoader, Config)> {

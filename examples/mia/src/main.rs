@@ -1,13 +1,14 @@
 //! `mia`, the reference host. It uses the public API of `mia-core` and nothing else.
 
 mod approver;
+mod chat;
 mod cli;
 mod commands;
 mod crew;
 mod exit;
 mod host;
-mod keyboard;
 mod model_choice;
+mod private_file;
 mod terminal;
 mod trust;
 mod view;
@@ -15,9 +16,7 @@ mod view;
 use std::process::ExitCode;
 
 use clap::Parser;
-use console::style;
 use mia_core::log::LogSettings;
-use mia_core::runtime::text;
 use mia_core::{NamedError, ResultExt, error_name};
 
 use crate::cli::Cli;
@@ -58,22 +57,7 @@ fn start_logging() {
 }
 
 fn report(terminal: &Terminal, json: bool, error: &NamedError) -> Exit {
-    if json {
-        terminal.json(error);
-        return error.into();
-    }
-    let label = style(format!("error[{}]:", text::one_line(error.name().as_str())));
-    terminal.note(format!(
-        "{} {}",
-        label.for_stderr().red().bold(),
-        text::printable(error.message())
-    ));
-    let issues = error.issues();
-    if issues.len() > 1 {
-        for issue in &issues {
-            terminal.note(format!("  {}", text::one_line(&issue.to_string())));
-        }
-    }
+    view::report(terminal, json, error);
     error.into()
 }
 

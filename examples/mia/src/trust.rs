@@ -1,13 +1,11 @@
 //! Asking once whether a project's config is trusted, and remembering the answer by content.
 
-use std::fs::{self, DirBuilder, OpenOptions};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::fs;
 
-use mia_core::config::StoreConfig;
 use mia_core::runtime::text;
 use mia_core::{Config, Result, ResultExt, Trust, names};
 
+use crate::private_file;
 use crate::terminal::Terminal;
 
 /// The trust to load the config with again, if the user has given any.
@@ -17,7 +15,8 @@ pub(crate) async fn settle(config: &Config, terminal: &Terminal) -> Result<Optio
     };
     // Not `Trusted`: the files could change between the question and the next load.
     let trust = Trust::Remembered(vec![fingerprint.to_owned()]);
-    let list = list_of(config);
+    // An untrusted project has no say in where the store is, so it cannot bring a list of its own.
+    let list = private_file::path(config, "trusted-projects");
     let remembered = list.as_ref().and_then(|list| fs::read_to_string(list).ok());
     if remembered.is_some_and(|text| text.lines().any(|line| line == fingerprint)) {
         return Ok(Some(trust));
@@ -26,7 +25,7 @@ pub(crate) async fn settle(config: &Config, terminal: &Terminal) -> Result<Optio
         return Ok(None);
     }
     if let Some(list) = list {
-        append(&list, fingerprint).or_named_with(names::fs::WRITE_FAILED, || {
+        private_file::append(&list, fingerprint).or_named_with(names::fs::WRITE_FAILED, || {
             format!("cannot remember the answer in {}", list.display())
         })?;
     }
@@ -42,23 +41,4 @@ fn question(config: &Config) -> String {
         "This project's config asks for more than an untrusted one may:\n{}Trust it, until it changes?",
         asks.collect::<String>()
     )
-}
-
-/// An untrusted project has no say in where the store is, so it cannot bring a list of its own.
-fn list_of(config: &Config) -> Option<PathBuf> {
-    match config.store() {
-        StoreConfig::Folder(folder) => Some(folder.join("trusted-projects")),
-        _ => None,
-    }
-}
-
-fn append(list: &Path, fingerprint: &str) -> io::Result<()> {
-    let mut folder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder
-        .recursive(true)
-        .create(list.parent().unwrap_or(list))?;
-    let mut file = OpenOptions::new().create(true).append(true).open(list)?;
-    file.write_all(format!("{fingerprint}\n").as_bytes())
 }

@@ -2,10 +2,12 @@ use console::style;
 use mia_core::events::PermissionAsked;
 use mia_core::runtime::text;
 use mia_core::{Approver, Consent, Context, Question, async_trait};
+use serde_json::Value;
 
 use super::TerminalApprover;
 use crate::terminal::is_yes;
-use crate::view::calls::preview;
+use crate::view::calls::{diff_line, dim};
+use crate::view::prose::wrap;
 
 #[async_trait]
 impl Approver for TerminalApprover {
@@ -13,7 +15,8 @@ impl Approver for TerminalApprover {
         if self.flags.approve_all {
             return Consent::Once;
         }
-        let Some(answer) = self.terminal.ask(&question(asked)).await else {
+        let question = question(asked, self.terminal.width());
+        let Some(answer) = self.terminal.ask(&question).await else {
             return Consent::no(
                 "Nobody is at a terminal to ask; a rule that allows it, or --approve-all, would let it run.",
             );
@@ -36,7 +39,7 @@ impl Approver for TerminalApprover {
             .terminal
             .ask(&format!(
                 "\n{}\n{choices}> ",
-                text::printable(&question.text)
+                wrap(&question.text, self.terminal.width())
             ))
             .await?;
         let chosen = answer
@@ -48,42 +51,53 @@ impl Approver for TerminalApprover {
 }
 
 /// The call is shown whole: what is cut from a question gets approved unseen.
-fn question(asked: &PermissionAsked) -> String {
+fn question(asked: &PermissionAsked, width: usize) -> String {
     let head = format!(
         "{} wants to use {}",
         text::one_line(&asked.agent),
         text::one_line(&asked.call.name)
     );
-    let command = asked
-        .call
-        .arguments
-        .get("command")
-        .and_then(|command| command.as_str());
     let mut lines = vec![format!("\n{}", style(head).for_stderr().bold())];
-    lines.push(match (&asked.preview, command) {
-        (Some(diff), _) => preview(diff),
-        (None, Some(command)) => format!("$ {}", text::printable(command)),
-        (None, None) => text::printable(&asked.call.arguments.to_string()).into_owned(),
-    });
+    match (asked.diff(), &asked.preview) {
+        (Some(diff), _) => lines.extend(diff.text.lines().map(diff_line)),
+        (None, Some(preview)) => lines.push(wrap(preview, width)),
+        (None, None) => lines.extend(arguments(&asked.call.arguments)),
+    }
     for decision in &asked.decisions {
-        lines.push(
-            style(text::printable(&decision.to_string()))
-                .for_stderr()
-                .dim()
-                .to_string(),
-        );
+        lines.push(dim(wrap(&decision.to_string(), width)));
     }
     let patterns = asked
         .patterns
         .iter()
         .map(|approval| format!("{} {}", approval.permission, approval.pattern));
-    let patterns = patterns.collect::<Vec<_>>().join(", ");
+    let patterns = text::one_line(&patterns.collect::<Vec<_>>().join(", ")).into_owned();
+    lines.push("  y  yes, once".to_owned());
     if !patterns.is_empty() {
-        lines.push(format!(
-            "[a]lways in this session, or in this [p]roject, covers: {}",
-            text::one_line(&patterns)
-        ));
+        lines.push(format!("  a  always in this session: {patterns}"));
+        lines.push("  p  always in this project".to_owned());
     }
-    lines.push("Allow it? [y]es, [N]o, or say what to do instead: ".to_owned());
+    lines.push("  n  no; or type what to do instead".to_owned());
+    let keys = if patterns.is_empty() {
+        "y/N"
+    } else {
+        "y/a/p/N"
+    };
+    lines.push(format!("Allow it? [{keys}] "));
     lines.join("\n")
+}
+
+/// Each argument, with the lines of a text as lines.
+fn arguments(arguments: &Value) -> Vec<String> {
+    let Some(fields) = arguments.as_object() else {
+        return vec![text::printable(&arguments.to_string()).into_owned()];
+    };
+    let field = |(name, value): (&String, &Value)| {
+        let whole = value.as_str().map_or_else(|| value.to_string(), Into::into);
+        let value = text::printable(&whole).replace('\n', "\n  ");
+        match name.as_str() {
+            "command" => format!("$ {value}"),
+            name => format!("{} {value}", dim(format!("{}:", text::one_line(name)))),
+        }
+    };
+    fields.iter().map(field).collect()
 }

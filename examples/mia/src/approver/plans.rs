@@ -1,5 +1,4 @@
 use std::io::Write;
-use std::process::Command;
 
 use console::style;
 use mia_core::pde::{Pause, Plan, PlanApprover, PlanReview, PlannedCommand, Verdict, render};
@@ -8,7 +7,7 @@ use mia_core::runtime::text;
 use mia_core::{Result, ResultExt, StreamId, async_trait, names};
 
 use super::TerminalApprover;
-use crate::terminal::is_yes;
+use crate::terminal::{editor_command, is_yes};
 use crate::view;
 
 const MOST_ALLOWED_COMMANDS_LISTED: usize = 200;
@@ -17,6 +16,7 @@ const MOST_ALLOWED_COMMANDS_LISTED: usize = 200;
 impl PlanApprover for TerminalApprover {
     async fn review(&self, review: &PlanReview) -> Verdict {
         let will_ask = !self.flags.says_yes() && self.terminal.is_interactive();
+        self.terminal.catch_up().await;
         if will_ask {
             self.terminal.note(describe(review, view::stderr_color()));
         } else if !self.flags.json {
@@ -29,7 +29,7 @@ impl PlanApprover for TerminalApprover {
         loop {
             let Some(answer) = self
                 .terminal
-                .ask("Run this plan? [y]es, [N]o, [e]dit, or say what to change: ")
+                .ask("Run this plan? [y]es, [N]o, [e]dit, or what to change: ")
                 .await
             else {
                 return Verdict::Defer;
@@ -37,7 +37,9 @@ impl PlanApprover for TerminalApprover {
             return match answer.to_lowercase().as_str() {
                 yes if is_yes(yes) => Verdict::Approve,
                 "" | "n" | "no" => Verdict::Reject,
-                "e" | "edit" => match tokio::task::block_in_place(|| edit(&review.plan)) {
+                "e" | "edit" => match tokio::task::block_in_place(|| {
+                    self.terminal.hand_over(|| edit(&review.plan))
+                }) {
                     // Leaving the editor without saving is no yes.
                     Ok(plan) if plan == *review.plan => continue,
                     Ok(plan) => Verdict::Edit(plan),
@@ -115,27 +117,21 @@ fn command_line(planned: &PlannedCommand) -> String {
 
 /// Opens the plan in the user's editor.
 fn edit(plan: &Plan) -> Result<Plan> {
-    let editor = std::env::var("VISUAL")
-        .or_else(|_| std::env::var("EDITOR"))
-        .unwrap_or_else(|_| "vi".to_owned());
-    let editing = || {
+    let mut editor = editor_command();
+    let name = editor.get_program().display().to_string();
+    let mut editing = || {
         let mut file = tempfile::Builder::new()
             .prefix("mia-plan-")
             .suffix(".json")
             .tempfile()?;
         file.write_all(&serde_json::to_vec_pretty(plan)?)?;
-        // The variable may hold arguments, as in `code --wait`.
-        let mut words = editor.split_whitespace();
-        let status = Command::new(words.next().unwrap_or("vi"))
-            .args(words)
-            .arg(file.path())
-            .status()?;
+        let status = editor.arg(file.path()).status()?;
         if !status.success() {
             return Err(std::io::Error::other(status.to_string()));
         }
         std::fs::read(file.path())
     };
     Plan::parse(editing().or_named_with(names::fs::WRITE_FAILED, || {
-        format!("cannot edit the plan with `{editor}`")
+        format!("cannot edit the plan with `{name}`")
     })?)
 }

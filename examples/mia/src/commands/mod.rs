@@ -1,6 +1,7 @@
 //! One module for each command, or family of commands.
 
 pub(crate) mod agents;
+pub(crate) mod chat;
 pub(crate) mod decompose;
 pub(crate) mod doctor;
 pub(crate) mod limits;
@@ -10,6 +11,7 @@ pub(crate) mod prompt;
 pub(crate) mod run;
 pub(crate) mod runs;
 pub(crate) mod schema;
+pub(crate) mod sessions;
 
 use mia_core::Result;
 
@@ -28,6 +30,8 @@ pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
         Command::Decompose(args) => host.supervise(decompose::show(args, host)).await,
         Command::Plan(command) => plan::dispatch(command, host).await,
         Command::Prompt(args) => host.supervise(prompt::take_turn(args, host)).await,
+        Command::Chat(args) => host.supervise(chat::start(args, host)).await,
+        Command::Sessions => sessions::list(host).await,
         Command::Agents(args) => agents::list(args, host).await,
         Command::Policy(command) => policy::dispatch(command, host).await,
         Command::Doctor => host.supervise(doctor::examine(host)).await,

@@ -7,7 +7,7 @@ use super::limits::Limits;
 use crate::exit::Exit;
 use crate::host::Host;
 use crate::model_choice::ensure_model;
-use crate::view::turn::TurnView;
+use crate::view;
 
 #[derive(Debug, Args)]
 pub(crate) struct PromptArgs {
@@ -26,32 +26,29 @@ pub(crate) async fn take_turn(args: PromptArgs, host: &Host) -> Result<Exit> {
     }
     let id = args.session.map(StreamId::new);
     let mia = host.mia().await?;
-    let agent = match (&host.flags.agent, &id) {
-        (Some(key), _) => key.clone(),
-        (None, Some(id)) => mia.session(id).await?.state().await?.agent,
-        (None, None) => mia.config().default_agent()?.key().to_owned(),
-    };
+    let agent = first_agent(&mia, id.as_ref(), host).await?;
     ensure_model(&mia, Some(&agent), host).await?;
     let session = open(&mia, id.as_ref(), &agent).await?;
 
     let options = host
         .turn_options(&host.crew())
         .with_hook(args.limits.budget().into_hook());
-    let mut turn = session.prompt(args.text).options(options).start();
-    let mut view = TurnView::new(host.terminal.clone(), session.id().clone());
-    while let Some(event) = turn.next().await {
-        if host.flags.json {
-            host.terminal.json(&event.flat());
-        } else {
-            view.draw(&event);
-        }
-    }
-    turn.finish().await?;
+    let turn = session.prompt(args.text).options(options).start();
+    view::turn::follow(turn, session.id(), host).await?;
     if !host.flags.json {
         let hint = format!("Continue with: mia prompt --session {} TEXT", session.id());
         host.terminal.note(console::style(hint).for_stderr().dim());
     }
     Ok(Exit::Done)
+}
+
+/// The agent of `--agent`, or else the session's, or else the default one.
+pub(crate) async fn first_agent(mia: &Mia, id: Option<&StreamId>, host: &Host) -> Result<String> {
+    Ok(match (&host.flags.agent, id) {
+        (Some(key), _) => key.clone(),
+        (None, Some(id)) => mia.session(id).await?.state().await?.agent,
+        (None, None) => mia.config().default_agent()?.key().to_owned(),
+    })
 }
 
 /// The session with this id, or a new one, with `agent` active.

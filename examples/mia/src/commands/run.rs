@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use mia_core::pde::{Isolation, Plan, PlanRequest, Run, RunOptions, RunStatus, TaskStatus};
+use mia_core::pde::{
+    Isolation, Plan, PlanRequest, Run, RunOptions, RunReport, RunStatus, TaskStatus,
+};
 use mia_core::{Mia, Result, StreamId};
 
 use super::decompose::PlannerArg;
@@ -154,24 +156,32 @@ fn needs_default_model(mia: &Mia, plan: &Plan, is_left: impl Fn(usize) -> bool) 
     })
 }
 
+async fn follow(run: Run, progress: Progress, host: &Host) -> Result<Exit> {
+    Ok(show(run, progress, host).await?.status.into())
+}
+
 /// Shows a run as it goes, and how it ended.
-async fn follow(mut run: Run, mut progress: Progress, host: &Host) -> Result<Exit> {
-    let mut ticks = tokio::time::interval(std::time::Duration::from_millis(100));
-    let mut is_stopping = false;
+pub(crate) async fn show(mut run: Run, mut progress: Progress, host: &Host) -> Result<RunReport> {
+    let mut ticks = tokio::time::interval(crate::view::TICK);
+    let mut questions = host.terminal.waiting_questions();
+    let (cancellation, mut is_stopping) = (host.cancellation(), false);
     loop {
         tokio::select! {
+            biased;
+            () = cancellation.cancelled(), if !is_stopping => {
+                is_stopping = true;
+                run.cancel();
+            }
             event = run.next() => match event {
                 Some(event) if host.flags.json => host.terminal.json(&event.flat()),
                 Some(event) => progress.draw(&event),
                 None => break,
             },
+            Some(_) = questions.recv() => {}
             _ = ticks.tick(), if !host.flags.json => progress.tick(),
-            () = host.interruption.cancelled(), if !is_stopping => {
-                is_stopping = true;
-                run.cancel();
-            }
         }
     }
+    drop(questions);
     host.terminal.set_live(Vec::new());
     let report = run.finish().await?;
     match &report.error {
@@ -182,5 +192,5 @@ async fn follow(mut run: Run, mut progress: Progress, host: &Host) -> Result<Exi
         _ if host.flags.json => {}
         _ => host.terminal.write(&summary(&report)),
     }
-    Ok(report.status.into())
+    Ok(report)
 }

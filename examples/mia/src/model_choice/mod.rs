@@ -7,12 +7,18 @@ mod embedded;
 
 use console::style;
 use mia_core::runtime::text;
-use mia_core::{Config, Mia, NamedError, Result, names};
+use mia_core::{Config, Mia, ModelRef, NamedError, Result, names};
 
 use crate::host::Host;
 
 /// Makes sure that `agent` (by default, the executor) has a model that is ready, and names it.
 pub(crate) async fn ensure_model(mia: &Mia, agent: Option<&str>, host: &Host) -> Result<()> {
+    announce(&ready_model(mia, agent, host).await?, host);
+    Ok(())
+}
+
+/// The same, without naming it.
+pub(crate) async fn ready_model(mia: &Mia, agent: Option<&str>, host: &Host) -> Result<ModelRef> {
     let config = mia.config();
     let agent = agent.map_or_else(|| config.executor(), |key| config.agent(key))?;
     let chosen = mia
@@ -25,12 +31,12 @@ pub(crate) async fn ensure_model(mia: &Mia, agent: Option<&str>, host: &Host) ->
     let chosen = host
         .interruptible(embedded::settle(chosen, mia, host))
         .await??;
-    let Some(model) = chosen else {
-        return Err(NamedError::new(names::agent::NO_MODEL, advice(&config)));
-    };
+    chosen.ok_or_else(|| NamedError::new(names::agent::NO_MODEL, advice(&config)))
+}
+
+pub(crate) fn announce(model: &ModelRef, host: &Host) {
     let line = format!("model {}", text::one_line(&model.to_string()));
     host.terminal.note(style(line).for_stderr().dim());
-    Ok(())
 }
 
 /// Every way to get a model, as it would be typed.

@@ -1,64 +1,92 @@
 //! How tool calls and model trouble read, in a turn and in a run alike.
 
 use console::style;
-use mia_core::events::{ModelFellBack, ModelRetrying, SubagentStarted, ToolFinished, ToolStarted};
+use mia_core::events::{ModelFellBack, ModelRetrying, SubagentStarted, ToolFinished};
 use mia_core::runtime::{ErrorOccurred, text};
-use mia_core::{Event, ToolCall};
+use mia_core::{CallLabel, Event, ToolResult};
 
+use super::prose::wrap;
 use crate::terminal::brief;
 
-/// A call as its tool and its main argument: `write notes.txt`.
-pub(crate) fn call_summary(call: &ToolCall) -> String {
-    let main = ["command", "path", "file_path", "pattern", "url", "name"];
-    let argument = main
-        .iter()
-        .find_map(|key| call.arguments.get(key)?.as_str());
-    let argument = argument.map_or_else(|| call.arguments.to_string(), str::to_owned);
-    brief(&format!("{} {argument}", call.name), 100)
-}
+const LONGEST_REASON: usize = 400;
 
-/// The line that tells of `event`, if it is one that a watcher cares about.
-pub(crate) fn activity(event: &Event) -> Option<String> {
-    let trouble = |text: String| style(brief(&text, 240)).for_stderr().yellow().to_string();
-    let routine = |text: String| style(text).for_stderr().dim().to_string();
-    if let Some(started) = event.get::<ToolStarted>() {
-        Some(routine(call_summary(&started.call)))
-    } else if let Some(ToolFinished { result, .. }) = event.get() {
-        Some(trouble(format!("{}: {}", result.name, result.error?)))
-    } else if let Some(retrying) = event.get::<ModelRetrying>() {
+/// The lines, each at most `width` columns wide, that tell of `event` if a watcher cares about it.
+pub(crate) fn activity(event: &Event, width: usize) -> Vec<String> {
+    if let Some(ToolFinished { result, label, .. }) = event.get() {
+        return outcome(&label, &result, width);
+    }
+    if let Some(started) = event.get::<SubagentStarted>() {
+        return vec![format!("▸ @{}", brief(&started.agent, 60))];
+    }
+    let problem = if let Some(retrying) = event.get::<ModelRetrying>() {
         let seconds = retrying.delay_ms as f64 / 1000.0;
-        Some(trouble(format!(
-            "retrying in {seconds:.1} s: {}",
-            retrying.error
-        )))
+        format!("retrying in {seconds:.1} s: {}", retrying.error)
     } else if let Some(ModelFellBack {
         from, to, error, ..
     }) = event.get()
     {
-        Some(trouble(format!("{to} takes over from {from}: {error}")))
+        format!("{to} takes over from {from}: {error}")
     } else if let Some(ErrorOccurred { error, .. }) = event.get() {
-        Some(trouble(error.to_string()))
+        error.to_string()
     } else {
-        let started = event.get::<SubagentStarted>()?;
-        Some(routine(format!("@{}", brief(&started.agent, 60))))
-    }
+        return notice(event, width).unwrap_or_default();
+    };
+    trouble(&problem, width)
 }
 
-/// A diff, or any other preview, with added and removed lines in colour.
-pub(crate) fn preview(diff: &str) -> String {
-    let paint = |line: &str| {
-        let plain = style(line).for_stderr();
-        match line.as_bytes().first() {
-            Some(b'+') => plain.green(),
-            Some(b'-') => plain.red(),
-            Some(b'@') => plain.cyan(),
-            _ => plain,
-        }
-        .to_string()
+/// What a feature, such as the gate, wants the user told.
+fn notice(event: &Event, width: usize) -> Option<Vec<String>> {
+    #[derive(serde::Deserialize)]
+    struct Told {
+        notice: String,
+    }
+    let told: Told = serde_json::from_str(event.data().get()).ok()?;
+    Some(in_yellow(&format!("! {}", told.notice), width))
+}
+
+/// How a call ended: `✓ edit notes.txt  +2 -1`.
+pub(crate) fn outcome(label: &CallLabel, result: &ToolResult, width: usize) -> Vec<String> {
+    let counts = result.diff().map(|diff| diff.counts());
+    let counts = counts.map_or_else(String::new, |(added, removed)| {
+        format!("  +{added} -{removed}")
+    });
+    let title = brief(&label.title, width.saturating_sub(2 + counts.len()));
+    let mark = match result.error {
+        None => style("✓").green(),
+        Some(_) => style("✗").red(),
     };
-    text::printable(diff)
-        .lines()
-        .map(paint)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut lines = vec![format!("{} {title}{}", mark.for_stderr(), dim(counts))];
+    if let Some(error) = &result.error {
+        let reason = trouble(error.message(), width.saturating_sub(2));
+        lines.extend(reason.iter().map(|line| format!("  {line}")));
+    }
+    lines
+}
+
+fn trouble(problem: &str, width: usize) -> Vec<String> {
+    in_yellow(&brief(problem, LONGEST_REASON), width)
+}
+
+fn in_yellow(text: &str, width: usize) -> Vec<String> {
+    let wrapped = wrap(text, width);
+    let paint = |line| style(line).for_stderr().yellow().to_string();
+    wrapped.lines().map(paint).collect()
+}
+
+/// For stderr.
+pub(crate) fn dim(text: impl AsRef<str>) -> String {
+    style(text.as_ref()).for_stderr().dim().to_string()
+}
+
+/// A line of a unified diff, in the colour of what it does.
+pub(crate) fn diff_line(line: &str) -> String {
+    let line = text::printable(line);
+    let plain = style(&line).for_stderr();
+    match line.as_bytes().first() {
+        Some(b'+') => plain.green(),
+        Some(b'-') => plain.red(),
+        Some(b'@') => plain.cyan(),
+        _ => plain,
+    }
+    .to_string()
 }

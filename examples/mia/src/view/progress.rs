@@ -5,19 +5,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use console::style;
-use mia_core::events::SubagentStarted;
+use mia_core::events::{SubagentStarted, ToolFinished, ToolStarted};
 use mia_core::pde::events::{
     PlanProposed, RunStarted, RunWarned, TaskAssigned, TaskFinished, TaskRetrying, TaskStarted,
 };
 use mia_core::pde::{Plan, RunReport, TaskStatus};
 use mia_core::{Event, StreamId};
 
-use super::calls::activity;
-use super::{elapsed, summary};
+use super::calls::{activity, dim};
+use super::{Spinner, elapsed, summary};
 use crate::terminal::{Terminal, brief};
 
-const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
-const MOST_LIVE_LINES: usize = 8;
 const PLANNING: &str = "planning";
 
 pub(crate) struct Progress {
@@ -27,7 +25,9 @@ pub(crate) struct Progress {
     /// The task that each session works for.
     sessions: HashMap<StreamId, Arc<str>>,
     planning_since: Option<Instant>,
-    frame: usize,
+    /// The call that each running task is in.
+    calls: HashMap<Arc<str>, String>,
+    spinner: Spinner,
 }
 
 impl Progress {
@@ -38,7 +38,8 @@ impl Progress {
             running: HashMap::new(),
             sessions: HashMap::new(),
             planning_since: None,
-            frame: 0,
+            calls: HashMap::new(),
+            spinner: Spinner::default(),
         }
     }
 
@@ -100,25 +101,17 @@ impl Progress {
 
     /// Redraws the live lines.
     pub(crate) fn tick(&mut self) {
-        self.frame += 1;
-        let spinner = style(SPINNER[self.frame % SPINNER.len()])
-            .for_stderr()
-            .cyan();
-        let mut busy: Vec<_> = self
-            .running
-            .iter()
-            .map(|(id, since)| (*since, &**id))
+        let call = |id: &str| self.calls.get(id).map_or("", String::as_str);
+        let tasks = self.running.iter();
+        let mut busy: Vec<_> = tasks
+            .map(|(id, since)| (label(id), *since, call(id)))
             .collect();
-        busy.extend(self.planning_since.map(|since| (since, PLANNING)));
-        busy.sort_unstable();
-        let line = |(since, id): &(Instant, &str)| {
-            format!("{spinner} {}  {}", label(id), elapsed(since.elapsed()))
-        };
-        let mut lines: Vec<_> = busy.iter().take(MOST_LIVE_LINES).map(line).collect();
-        if busy.len() > lines.len() {
-            lines.push(format!("  and {} more", busy.len() - lines.len()));
-        }
-        self.terminal.set_live(lines);
+        busy.extend(
+            self.planning_since
+                .map(|since| (label(PLANNING), since, "")),
+        );
+        busy.sort_unstable_by_key(|(_, since, _)| *since);
+        self.spinner.show(&busy, &self.terminal);
     }
 
     fn learn(&mut self, plan: &Plan) {
@@ -147,16 +140,22 @@ impl Progress {
 
     fn draw_session_event(&mut self, event: &Event) {
         let task = self.sessions.get(event.stream()).cloned();
-        if let Some(line) = activity(event) {
-            let prefix = task
-                .as_deref()
-                .map(|id| format!("{}  ", brief(id, 40)))
-                .unwrap_or_default();
-            self.terminal
-                .note(format!("  {}{line}", style(prefix).for_stderr().dim()));
+        let margin = task
+            .as_deref()
+            .map_or_else(|| "  ".to_owned(), |id| format!("  {}  ", brief(id, 24)));
+        let taken = console::measure_text_width(&margin);
+        for line in activity(event, self.terminal.width().saturating_sub(taken)) {
+            self.terminal.note(format!("{}{line}", dim(&margin)));
         }
-        if let Some((subagent, task)) = event.get::<SubagentStarted>().zip(task) {
+        let Some(task) = task else {
+            return;
+        };
+        if let Some(subagent) = event.get::<SubagentStarted>() {
             self.sessions.insert(subagent.session_id, task);
+        } else if let Some(started) = event.get::<ToolStarted>() {
+            self.calls.insert(task, brief(&started.label.title, 100));
+        } else if event.is::<ToolFinished>() {
+            self.calls.remove(&task);
         }
     }
 }

@@ -6,7 +6,7 @@ use console::{StyledObject, style};
 use mia_core::pde::{RunReport, RunStatus, TaskReport, TaskStatus};
 use mia_core::runtime::text;
 
-use super::{count, elapsed};
+use super::{count, elapsed, spent};
 use crate::terminal::brief;
 
 const MOST_TASKS_LISTED: usize = 50;
@@ -119,17 +119,11 @@ fn verdict(report: &RunReport) -> String {
         report.count(TaskStatus::Succeeded),
         count(report.tasks.len(), "task")
     );
-    let mut line = format!(
-        "Run {status}: {done} in {}",
-        elapsed(Duration::from_millis(report.elapsed_ms))
-    );
-    if report.usage.total_tokens() > 0 {
-        line += &format!(", {} tokens", report.usage.total_tokens());
-    }
-    if let Some(cost) = report.usage.cost.filter(|cost| *cost > 0.0) {
-        line += &format!(", ${cost:.4}");
-    }
-    line
+    format!(
+        "Run {status}: {done} in {}{}",
+        elapsed(Duration::from_millis(report.elapsed_ms)),
+        spent(&report.usage)
+    )
 }
 
 fn next_step(report: &RunReport, has_begun: bool) -> Option<String> {

@@ -1,40 +1,124 @@
 //! A turn as it streams: the answer on stdout, the rest on stderr.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{self, IsTerminal};
+use std::time::Instant;
 
-use mia_core::events::{ModelReplied, TextDelta, TextWithdrawn};
+use mia_core::events::{
+    AgentSwitched, ModelReplied, PermissionAsked, ReasoningDelta, SubagentFinished,
+    SubagentStarted, TextDelta, TextWithdrawn, ToolFinished, ToolProgress, ToolStarted,
+};
 use mia_core::runtime::text;
-use mia_core::{Event, StreamId};
+use mia_core::{Answer, Event, Result, StreamId, ToolKind, Turn};
 
-use super::calls::activity;
-use crate::terminal::Terminal;
+use super::calls::{activity, dim};
+use super::details::details;
+use super::prose::Prose;
+use super::{Spinner, TICK};
+use crate::host::Host;
+use crate::terminal::{Terminal, brief};
 
-pub(crate) struct TurnView {
+/// Shows a turn as it goes, or prints its events, and waits for its end.
+pub(crate) async fn follow(mut turn: Turn, session: &StreamId, host: &Host) -> Result<Answer> {
+    let mut view = TurnView::new(host.terminal.clone(), session.clone());
+    let mut questions = host.terminal.waiting_questions();
+    let mut ticks = tokio::time::interval(TICK);
+    loop {
+        tokio::select! {
+            biased;
+            event = turn.next() => match event {
+                Some(event) if host.flags.json => host.terminal.json(&event.flat()),
+                Some(event) => view.draw(&event),
+                None => break,
+            },
+            Some(_) = questions.recv() => {}
+            _ = ticks.tick(), if !host.flags.json => view.tick(),
+        }
+    }
+    drop(questions);
+    view.end_reply();
+    host.terminal.set_live(Vec::new());
+    turn.finish().await
+}
+
+struct TurnView {
     terminal: Terminal,
     session: StreamId,
-    /// A pipe cannot take text back, so it only gets whole replies.
-    streams: bool,
+    /// A pipe cannot take text back, so it only gets whole replies, as they are.
+    prose: Option<Prose>,
     shown: String,
+    is_thinking: bool,
+    since: Instant,
+    spinner: Spinner,
+    /// The key of each subagent at work, by its session.
+    subagents: HashMap<StreamId, String>,
+    running: Vec<Running>,
+    /// The calls whose diff a question has shown.
+    previewed: HashSet<String>,
+}
+
+/// A call, or a subagent, that has begun and not ended.
+struct Running {
+    stream: StreamId,
+    call_id: Option<String>,
+    title: String,
+    since: Instant,
+    last_output: String,
 }
 
 impl TurnView {
-    pub(crate) fn new(terminal: Terminal, session: StreamId) -> Self {
+    fn new(terminal: Terminal, session: StreamId) -> Self {
+        let streams = io::stdout().is_terminal();
         Self {
+            prose: streams.then(|| Prose::markdown(terminal.result_width())),
             terminal,
             session,
-            streams: io::stdout().is_terminal(),
             shown: String::new(),
+            is_thinking: false,
+            since: Instant::now(),
+            spinner: Spinner::default(),
+            subagents: HashMap::new(),
+            running: Vec::new(),
+            previewed: HashSet::new(),
         }
     }
 
-    pub(crate) fn draw(&mut self, event: &Event) {
-        if let Some(line) = activity(event) {
-            self.terminal.note(format!("  {line}"));
+    fn draw(&mut self, event: &Event) {
+        if *event.stream() == self.session {
+            self.draw_reply(event);
         }
-        if *event.stream() != self.session {
-            return;
+        let (margin, width) = self.margin(event.stream());
+        let mut lines = activity(event, width);
+        if let Some(finished) = event.get::<ToolFinished>() {
+            let ToolFinished { result, label, .. } = &finished;
+            let was_previewed = self.previewed.remove(&result.call_id);
+            if *event.stream() == self.session && !was_previewed {
+                let details = details(label, result, width.saturating_sub(2));
+                lines.extend(details.iter().map(|line| format!("  {line}")));
+            }
+        } else if let Some(switched) = event.get::<AgentSwitched>() {
+            lines.push(format!("▸ {} takes over", brief(&switched.to, 60)));
         }
-        if let Some(delta) = event.get::<TextDelta>().filter(|_| self.streams) {
+        self.track(event);
+        if !lines.is_empty() {
+            let lines = lines.iter().map(|line| format!("{margin}{line}"));
+            self.terminal.note(lines.collect::<Vec<_>>().join("\n"));
+        }
+    }
+
+    /// What the lines of `stream` start with, and the columns that are left for them.
+    fn margin(&self, stream: &StreamId) -> (String, usize) {
+        let margin = match self.subagents.get(stream) {
+            Some(agent) => format!("    {agent} "),
+            None => "  ".to_owned(),
+        };
+        let taken = console::measure_text_width(&margin);
+        (dim(margin), self.terminal.width().saturating_sub(taken))
+    }
+
+    fn draw_reply(&mut self, event: &Event) {
+        self.is_thinking = event.is::<ReasoningDelta>();
+        if let Some(delta) = event.get::<TextDelta>().filter(|_| self.prose.is_some()) {
             self.show(&delta.text);
         } else if event.is::<TextWithdrawn>() && !self.shown.is_empty() {
             self.end_reply();
@@ -54,14 +138,80 @@ impl TurnView {
         }
     }
 
+    fn track(&mut self, event: &Event) {
+        let stream = event.stream();
+        let begun = |stream: &StreamId, call_id, title| Running {
+            stream: stream.clone(),
+            call_id,
+            title,
+            since: Instant::now(),
+            last_output: String::new(),
+        };
+        let is_call =
+            |it: &Running, id: &str| it.stream == *stream && it.call_id.as_deref() == Some(id);
+        if let Some(ToolStarted { call, label, .. }) = event.get() {
+            // A subagent has a line of its own.
+            if label.kind != ToolKind::Delegate {
+                let title = brief(&label.title, 100);
+                self.running.push(begun(stream, Some(call.id), title));
+            }
+        } else if let Some(ToolProgress { call_id, text, .. }) = event.get() {
+            let call = self.running.iter_mut().find(|it| is_call(it, &call_id));
+            if let Some((call, last)) = call.zip(text.trim_end().rsplit(['\n', '\r']).next()) {
+                call.last_output = brief(last, 200);
+            }
+        } else if let Some(ToolFinished { result, .. }) = event.get() {
+            self.running.retain(|it| !is_call(it, &result.call_id));
+        } else if let Some(started) = event.get::<SubagentStarted>() {
+            let agent = brief(&started.agent, 20);
+            let title = format!("@{agent}");
+            self.running.push(begun(&started.session_id, None, title));
+            self.subagents.insert(started.session_id, agent);
+        } else if let Some(SubagentFinished { session_id, .. }) = event.get() {
+            self.running.retain(|it| it.stream != session_id);
+            self.subagents.remove(&session_id);
+        } else if let Some(asked) = event.get::<PermissionAsked>() {
+            self.previewed.extend(asked.preview.map(|_| asked.call.id));
+        }
+    }
+
+    /// Redraws the live lines. Text that is streaming shows well enough that work goes on.
+    fn tick(&mut self) {
+        if !self.shown.is_empty() {
+            return;
+        }
+        let mut busy: Vec<_> = self
+            .running
+            .iter()
+            .map(|it| (it.title.clone(), it.since, it.last_output.as_str()))
+            .collect();
+        if busy.is_empty() {
+            let doing = if self.is_thinking {
+                "thinking"
+            } else {
+                "working"
+            };
+            busy.push((doing.to_owned(), self.since, ""));
+        }
+        self.spinner.show(&busy, &self.terminal);
+    }
+
     fn show(&mut self, more: &str) {
+        if self.shown.is_empty() {
+            self.terminal.set_live(Vec::new());
+        }
         self.shown.push_str(more);
-        self.terminal.write(&text::printable(more));
+        match &mut self.prose {
+            Some(prose) => self.terminal.write(&prose.push(more)),
+            None => self.terminal.write(&text::printable(more)),
+        }
     }
 
     fn end_reply(&mut self) {
-        if !self.shown.is_empty() && !self.shown.ends_with('\n') {
-            self.terminal.write("\n");
+        match &mut self.prose {
+            Some(prose) => self.terminal.write(&prose.finish()),
+            None if self.shown.is_empty() || self.shown.ends_with('\n') => {}
+            None => self.terminal.write("\n"),
         }
         self.shown.clear();
     }

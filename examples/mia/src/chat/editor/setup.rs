@@ -1,0 +1,80 @@
+//! The line editor's keys and history.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use mia_core::Config;
+use reedline::{
+    ColumnarMenu, Emacs, FileBackedHistory, Highlighter, KeyCode, KeyModifiers, MenuBuilder,
+    Reedline, ReedlineEvent, ReedlineMenu, StyledText, ValidationResult, Validator,
+    default_emacs_keybindings,
+};
+
+use super::desk::{Desk, Tab};
+use crate::private_file;
+use crate::terminal::editor_command;
+
+const MOST_LINES_REMEMBERED: usize = 2000;
+
+/// `scratch` is a private folder, for a request that is being written in another program.
+pub(super) fn line_editor(desk: &Desk, config: &Config, scratch: Option<&Path>) -> Reedline {
+    let mut keys = default_emacs_keybindings();
+    let mut editor = Reedline::create();
+    for (name, modifiers, key) in [
+        ("next", KeyModifiers::NONE, KeyCode::Tab),
+        ("previous", KeyModifiers::SHIFT, KeyCode::BackTab),
+    ] {
+        keys.add_binding(modifiers, key, ReedlineEvent::Menu(name.to_owned()));
+        editor = editor.with_menu(ReedlineMenu::WithCompleter {
+            menu: Box::new(ColumnarMenu::default().with_name(name)),
+            completer: Box::new(Tab {
+                desk: desk.clone(),
+                is_forward: key == KeyCode::Tab,
+            }),
+        });
+    }
+    if let Some(history) = history(config) {
+        editor = editor.with_history(Box::new(history));
+    }
+    if let Some(scratch) = scratch {
+        editor = editor.with_buffer_editor(editor_command(), scratch.join("request.md"));
+    }
+    editor
+        .with_edit_mode(Box::new(Emacs::new(keys)))
+        .with_quick_completions(true)
+        .with_status_line(Box::new(desk.clone()))
+        .with_highlighter(Box::new(AsTyped))
+        .with_validator(Box::new(AsTyped))
+        .with_history_exclusion_prefix(Some(" ".to_owned()))
+        .with_ansi_colors(console::colors_enabled_stderr())
+        .use_bracketed_paste(true)
+}
+
+/// Each project has its own. Without a file, it lasts as long as the chat.
+fn history(config: &Config) -> Option<FileBackedHistory> {
+    let mut project = DefaultHasher::new();
+    config.root().hash(&mut project);
+    let path = private_file::path(config, &format!("history/{:016x}", project.finish()))?;
+    private_file::open(&path).ok()?;
+    FileBackedHistory::with_file(MOST_LINES_REMEMBERED, path).ok()
+}
+
+struct AsTyped;
+
+impl Highlighter for AsTyped {
+    fn highlight(&self, line: &str, _: usize) -> StyledText {
+        let mut text = StyledText::new();
+        text.push((Default::default(), line.to_owned()));
+        text
+    }
+}
+
+impl Validator for AsTyped {
+    fn validate(&self, line: &str) -> ValidationResult {
+        if line.ends_with('\\') {
+            ValidationResult::Incomplete
+        } else {
+            ValidationResult::Complete
+        }
+    }
+}
