@@ -11,6 +11,7 @@ use mia_runtime::{Bus, ErrorOccurred, EventLog, EventSink, Instance, Journal, Sc
 use crate::config::ScopedConfigs;
 use crate::context::{Frame, Lineage, Outlet};
 use crate::engine::Engines;
+use crate::subagents::{AwaitJobs, HandOver, Mentions, RunningJobs};
 use crate::{
     Approver, Config, Context, Engine, Hook, ModelRef, PromptVariables, Pruning, RetryPolicy, Tool,
     TurnOptions,
@@ -28,6 +29,7 @@ struct Parts {
     config: Mutex<ScopedConfigs>,
     instance: Instance,
     store: Arc<dyn mia_runtime::Store>,
+    running_jobs: RunningJobs,
     setup: Setup,
 }
 
@@ -172,6 +174,10 @@ impl Agents {
         &self.parts.setup.engines
     }
 
+    pub(crate) fn running_jobs(&self) -> &RunningJobs {
+        &self.parts.running_jobs
+    }
+
     pub(crate) fn hooks(&self) -> &[Arc<dyn Hook>] {
         &self.parts.setup.hooks
     }
@@ -296,13 +302,18 @@ impl AgentsBuilder {
         for secret in config.secrets() {
             log.secrets().add(&secret);
         }
-        self.setup
-            .hooks
-            .push(Arc::new(self.pruning.unwrap_or_default()));
+        let first: [Arc<dyn Hook>; 2] = [Arc::new(Mentions), Arc::new(AwaitJobs)];
+        let last: [Arc<dyn Hook>; 2] = [
+            Arc::new(HandOver),
+            Arc::new(self.pruning.unwrap_or_default()),
+        ];
+        self.setup.hooks.splice(..0, first);
+        self.setup.hooks.extend(last);
         let parts = Parts {
             config: Mutex::new(ScopedConfigs::new(config)),
             instance,
             store,
+            running_jobs: RunningJobs::default(),
             setup: self.setup,
         };
         Ok(Agents {

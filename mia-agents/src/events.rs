@@ -10,8 +10,8 @@ use mia_runtime::StreamId;
 use serde_json::{Map, Value};
 
 use crate::{
-    CallLabel, Consent, Message, ModelRef, Question, Reply, ToolCall, ToolResult, Usage,
-    UserMessage,
+    CallLabel, Consent, DelegationKind, Message, ModelRef, Question, Reply, ToolCall, ToolResult,
+    Usage, UserMessage,
 };
 
 mia_runtime::events! {
@@ -177,20 +177,56 @@ mia_runtime::events! {
 
     /// Work was handed to a subagent. Its events have its session as their stream.
     SubagentStarted = "subagent.started" {
+        /// Its number among this session's delegations, from 1.
+        id: usize,
+        /// Whether the parent waits for it, and who asked.
+        kind: DelegationKind,
         /// The subagent's session.
         session_id: StreamId,
+        /// The last event of that session before this work.
+        after_seq: u64,
         /// Its key.
         agent: String,
+        /// A few words on the work.
+        description: String,
+        /// What it is asked.
+        prompt: UserMessage,
+        /// The model that replaces its own.
+        model: Option<ModelRef>,
+        /// The tool call that does nothing but this, and so can be taken up after a crash.
+        call_id: Option<String>,
     }
 
     /// A subagent ended.
     SubagentFinished = "subagent.finished" {
+        /// Its number among this session's delegations.
+        id: usize,
         /// The subagent's session.
         session_id: StreamId,
         /// What it used, its own subagents included.
         usage: Usage,
-        /// Set when it failed.
+        /// Its answer, unless it failed.
+        answer: Option<String>,
+        /// Set when it failed: `tool.interrupted` if its process ended while it ran.
         error: Option<NamedError>,
+    }
+
+    /// The outcome of a background job joined the history, as the message before this event.
+    JobReconciled = "job.reconciled" {
+        /// The job's id.
+        id: usize,
+    }
+
+    /// Pruning moved its cut, so requests now leave out other messages. The store keeps them all.
+    HistoryPruned = "history.pruned" {
+        /// How many messages the history had.
+        total: usize,
+        /// How many of them the request kept.
+        kept: usize,
+        /// The position in the history from which every message is kept.
+        cut: usize,
+        /// What stands in for the dropped ones, when summaries are on.
+        summary: Option<String>,
     }
 
     /// A turn ended with an answer.

@@ -8,7 +8,8 @@ use mia_policy::Request;
 use mia_runtime::StreamId;
 
 use crate::{
-    Agents, Command, Config, Context, ModelRequest, Reply, Tool, ToolCall, ToolResult, UserMessage,
+    Agents, Command, Config, Context, Delegation, DelegationKind, ModelRequest, Reply, Tool,
+    ToolCall, ToolResult, UserMessage,
 };
 
 /// A feature that watches or steers turns. Every method is optional.
@@ -22,6 +23,12 @@ pub trait Hook: Send + Sync + 'static {
     /// its policy with [`Context::restrict`].
     async fn before_turn(&self, turn: &mut TurnSetup, cx: &Context) -> Result<()> {
         Ok(())
+    }
+
+    /// Before each of a turn's model calls, when no tool call is open. A message that it returns
+    /// joins the stored history. Long work should watch [`Context::cancelled`].
+    async fn before_step(&self, cx: &Context) -> Result<Option<UserMessage>> {
+        Ok(None)
     }
 
     /// Before every model call, also one made through [`Context::generate`]. Changes affect this
@@ -43,6 +50,17 @@ pub trait Hook: Send + Sync + 'static {
     /// After a call has ended or been refused, before its result is recorded.
     async fn after_tool(&self, call: &ToolCall, result: &mut ToolResult, cx: &Context) {}
 
+    /// Before a subagent starts: change its work or its depth limit, or refuse it with an error.
+    /// One turn's delegations pass here one at a time, so this must not itself delegate.
+    async fn before_delegation(
+        &self,
+        delegation: &mut Delegation,
+        kind: DelegationKind,
+        cx: &Context,
+    ) -> Result<()> {
+        Ok(())
+    }
+
     /// When the model has given its answer. Return a message to send it back to work.
     async fn after_turn(&self, answer: &str, cx: &Context) -> Result<Option<UserMessage>> {
         Ok(None)
@@ -56,6 +74,12 @@ pub trait Hook: Send + Sync + 'static {
     /// After a session was deleted, to remove what the hook kept for it.
     async fn session_deleted(&self, session: &StreamId, agents: &Agents) -> Result<()> {
         Ok(())
+    }
+}
+
+impl std::fmt::Debug for dyn Hook {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Hook")
     }
 }
 

@@ -23,6 +23,7 @@ pub struct TurnOptions {
     pub(crate) values: Values,
     pub(crate) api_keys: Vec<(String, Secret)>,
     pub(crate) environment: Vec<(String, String)>,
+    pub(crate) detaches_jobs: bool,
 }
 
 impl TurnOptions {
@@ -102,6 +103,16 @@ impl TurnOptions {
     #[must_use]
     pub fn with_api_key(mut self, provider: impl Into<String>, key: Secret) -> Self {
         self.api_keys.push((provider.into(), key));
+        self
+    }
+
+    /// Lets the turn end while its background jobs run on, as suits a chat. A later turn takes their
+    /// results in. They keep these options, so the approver may be asked between turns.
+    ///
+    /// A subagent always waits for its own jobs.
+    #[must_use]
+    pub fn with_detached_jobs(mut self) -> Self {
+        self.detaches_jobs = true;
         self
     }
 

@@ -16,6 +16,7 @@ pub(crate) fn for_any_host(agents: AgentsBuilder) -> AgentsBuilder {
 
 /// What works with the user's files, programs and logins.
 pub(crate) fn for_a_users_machine(agents: AgentsBuilder) -> AgentsBuilder {
+    let agents = agents.hook(mia_agents::TaskTool::new());
     #[cfg(feature = "tools")]
     let agents = mia_tools::standard()
         .into_iter()

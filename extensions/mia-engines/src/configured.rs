@@ -92,6 +92,7 @@ pub(crate) fn configured_info(model: &ModelRef, cx: &Context) -> ModelInfo {
         info.context_tokens = model.context_limit.map(u64::from);
         info.output_tokens = model.output_limit.map(u64::from);
         info.price = model.cost.map(price);
+        info.sees_images = model.sees_images;
     }
     info
 }

@@ -171,6 +171,11 @@ impl Config {
         self.policies.of(key)
     }
 
+    /// What bounds every agent.
+    pub(crate) fn ceilings(&self) -> &[Policy] {
+        &self.policies.bounds
+    }
+
     /// The agent that a new session starts with: `default_agent`, else `build`.
     pub fn default_agent(&self) -> Result<&Arc<Agent>> {
         self.agent(self.drafts.default_agent(&self.settings)?)

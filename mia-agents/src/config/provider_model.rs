@@ -17,6 +17,8 @@ pub struct ModelConfig {
     pub context_limit: Option<u32>,
     /// The longest reply, in tokens.
     pub output_limit: Option<u32>,
+    /// Whether it can look at images, if `modalities`, `capabilities` or `attachment` says.
+    pub sees_images: Option<bool>,
     /// The price.
     pub cost: Option<ModelCost>,
     /// Options for the provider.
@@ -55,12 +57,26 @@ impl ModelConfig {
             output_limit: limit("output"),
             id: id.unwrap_or(name).to_owned(),
             cost: optional(pass, entry, "cost", cost),
+            sees_images: sees_images(entry),
             options: options(entry),
             variants: entry
                 .get("variants")
                 .map(|it| variants(&it))
                 .unwrap_or_default(),
         }
+    }
+}
+
+fn sees_images(entry: &Field<'_>) -> Option<bool> {
+    let inputs = |key| entry.get(key)?.get("input").filter(Field::is_list);
+    match inputs("modalities").or_else(|| inputs("capabilities")) {
+        Some(kinds) => Some(
+            kinds
+                .items()
+                .iter()
+                .any(|it| it.text().is_ok_and(|it| it == "image")),
+        ),
+        None => entry.get("attachment")?.to_json().as_bool(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the clones of a context share, and how one is put together.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -35,6 +36,8 @@ pub(crate) struct Frame {
     pub(super) calls_run_by_engine: AtomicUsize,
     /// Held while the approver is asked, so that one "always" settles the calls that wait behind it.
     pub(super) asking: tokio::sync::Mutex<()>,
+    /// Held while a subagent's start or end is recorded. It lists the jobs that this turn has run.
+    pub(super) delegating: tokio::sync::Mutex<BTreeSet<usize>>,
 }
 
 pub(super) struct Bounds {
@@ -143,6 +146,7 @@ impl Frame {
             usage: Mutex::default(),
             calls_run_by_engine: AtomicUsize::new(0),
             asking: tokio::sync::Mutex::new(()),
+            delegating: tokio::sync::Mutex::default(),
             options,
             config,
         })

@@ -4,6 +4,7 @@ mod asking;
 mod delegation;
 mod door;
 mod frame;
+mod jobs;
 mod model;
 mod succession;
 
@@ -14,18 +15,20 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use mia_errors::{NamedError, Result, names};
-use mia_policy::{Decision, Policy, Request, Workspace};
+use mia_policy::{Action, Decision, Policy, Request, Workspace};
 use mia_runtime::support::{AbortOnDrop, lock};
 use mia_runtime::{EventType, Secret, StreamId};
 use tokio_util::sync::CancellationToken;
 
-pub use delegation::Delegation;
 pub(crate) use door::{interrupted_before_start, interrupted_midway};
 pub(crate) use frame::{Frame, Lineage, Outlet};
 
-use crate::events::ToolProgress;
+use crate::events::{MessageAdded, ToolProgress};
 use crate::session::{Advance, Transcript};
-use crate::{Agent, Agents, Config, History, Hook, ModelRef, Tool, ToolSpec, TurnOptions, Usage};
+use crate::{
+    Agent, Agents, Config, History, Hook, Message, ModelRef, Tool, ToolSpec, TurnOptions, Usage,
+    UserMessage,
+};
 
 /// Who is working, where, under which policy, and for whom. It is cheap to clone.
 ///
@@ -190,6 +193,14 @@ impl Context {
         self.policy().decide(request, self.workspace())
     }
 
+    /// Why a ceiling refuses `request`, whatever the agent's own rules say.
+    pub(crate) fn denial_by_ceiling(&self, request: &Request) -> Option<Decision> {
+        let of_turn = self.inherited_options().ceilings;
+        let ceilings = self.config().ceilings().iter().chain(&of_turn);
+        let mut decisions = ceilings.map(|ceiling| ceiling.decide(request, self.workspace()));
+        decisions.find(|decision| decision.action() == Action::Deny)
+    }
+
     /// Bounds the policy for the rest of this work, and for subagents started after this call.
     pub fn restrict(&self, ceiling: &Policy) {
         let mut bounds = lock(&self.frame.bounds);
@@ -229,6 +240,12 @@ impl Context {
         let mut transcript = lock(&self.frame.transcript);
         self.record(&event);
         event.apply(&mut transcript);
+    }
+
+    /// Adds a message of the host's to the history. No tool call may be open.
+    pub(crate) fn add_message(&self, message: UserMessage) {
+        let message = Message::User(message.synthetic());
+        self.advance(MessageAdded { message });
     }
 
     pub(crate) fn transcript<T>(&self, read: impl FnOnce(&mut Transcript) -> T) -> T {

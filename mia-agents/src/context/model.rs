@@ -65,7 +65,15 @@ impl Context {
     }
 
     /// Gets the next reply of the session, streamed to the user and added to the history.
-    pub(crate) async fn take_step(&self, request: ModelRequest) -> Result<Reply> {
+    pub(crate) async fn take_step(&self, mut request: ModelRequest) -> Result<Reply> {
+        for hook in self.hooks() {
+            if let Some(message) = hook.before_step(self).await? {
+                self.add_message(message);
+                self.commit().await?;
+            }
+        }
+        request.messages = self.history();
+        request.is_step = true;
         let reply = self
             .call_model(request, ReplyWriter::shown_to(self))
             .await?;

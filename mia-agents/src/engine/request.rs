@@ -34,6 +34,9 @@ pub struct ModelRequest {
     pub max_input_tokens: Option<u64>,
     /// Provider options from the agent's config.
     pub options: Map<String, Value>,
+    /// Whether it continues the session's history, as opposed to a call on the side.
+    #[serde(skip)]
+    pub(crate) is_step: bool,
 }
 
 impl ModelRequest {
@@ -59,6 +62,7 @@ impl ModelRequest {
             max_output_tokens: None,
             max_input_tokens: None,
             options: Map::new(),
+            is_step: false,
         }
     }
 

@@ -55,6 +55,12 @@ pub struct UserMessage {
     /// Images and documents that go with them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    /// Set when the user did not write it: a hook's message, or a subagent's report.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub synthetic: bool,
+    /// The keys of the agents that it names with `@`. A turn fills this in from the text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<String>,
 }
 
 impl UserMessage {
@@ -62,8 +68,15 @@ impl UserMessage {
     pub fn new(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
-            attachments: Vec::new(),
+            ..Self::default()
         }
+    }
+
+    /// Says that the user did not write it, so that no `@` in it is a mention.
+    #[must_use]
+    pub fn synthetic(mut self) -> Self {
+        self.synthetic = true;
+        self
     }
 
     /// Adds an image or a document.

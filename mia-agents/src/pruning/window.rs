@@ -3,11 +3,12 @@
 use crate::{Attachment, History, Message, ModelRequest};
 
 /// Code and JSON run to about three bytes a token. Guessing high only prunes a little early.
-const BYTES_PER_TOKEN: usize = 3;
+pub(super) const BYTES_PER_TOKEN: usize = 3;
 const TOKENS_PER_ATTACHMENT: u64 = 1500;
 
 /// The first message, then the request being worked on if it is older than `start`, then
 /// everything from `start` on.
+#[derive(Clone, Copy)]
 pub(super) struct Window {
     request: Option<usize>,
     start: usize,
@@ -15,13 +16,21 @@ pub(super) struct Window {
 
 impl Window {
     /// `None` when nothing needs to go, or can.
-    pub(super) fn fitting(request: &ModelRequest, max_messages: usize) -> Option<Self> {
+    pub(super) fn fitting(
+        request: &ModelRequest,
+        max_messages: usize,
+        max_tokens: Option<u64>,
+    ) -> Option<Self> {
         let messages = &request.messages;
         let by_count = start_by_count(messages.len(), max_messages);
-        let wanted = match request.max_input_tokens {
+        let wanted = match max_tokens {
             Some(allowance) => start_by_tokens(request, allowance, by_count),
             None => by_count,
         };
+        Self::starting_near(messages, wanted)
+    }
+
+    pub(super) fn starting_near(messages: &History, wanted: usize) -> Option<Self> {
         if wanted <= 1 {
             return None;
         }
@@ -30,11 +39,15 @@ impl Window {
         let start = (wanted..messages.len())
             .find(opens_well)
             .or_else(|| (1..wanted.min(messages.len())).rfind(opens_well))?;
-        let is_user = |index: &usize| matches!(messages.get(*index), Some(Message::User(_)));
+        let is_user = |index: &usize| matches!(messages.get(*index), Some(Message::User(it)) if !it.synthetic);
         let request = (1..messages.len())
             .rfind(is_user)
             .filter(|index| *index < start);
         Some(Self { request, start })
+    }
+
+    pub(super) fn start(&self) -> usize {
+        self.start
     }
 
     pub(super) fn apply(&self, messages: &History) -> History {

@@ -19,7 +19,7 @@ pub(super) async fn run_waiting(
     stop: StopReason,
     repetition: &mut Repetition,
 ) -> Result<()> {
-    let calls = cx.transcript(|transcript| transcript.waiting_calls());
+    let calls = cx.transcript(|transcript| transcript.runnable_calls());
     let is_concurrent =
         |call: &ToolCall| cx.tool_spec(&call.name).is_some_and(|spec| spec.concurrent);
     let batches: Vec<_> = calls
@@ -76,6 +76,9 @@ async fn abandon_begun(cx: &Context) -> Result<()> {
 /// Gives a result to every call that has none, so that any provider accepts the history.
 pub(super) async fn abandon_unfinished(cx: &Context) -> Result<()> {
     abandon_begun(cx).await?;
+    for call in cx.transcript(|transcript| transcript.delegating_calls()) {
+        cx.settle(&call, interrupted_midway().into()).await?;
+    }
     for call in cx.transcript(|transcript| transcript.waiting_calls()) {
         cx.settle(&call, interrupted_before_start().into()).await?;
     }

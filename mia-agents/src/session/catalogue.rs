@@ -65,6 +65,7 @@ impl Agents {
         }
         let mut doomed = vec![id];
         while let Some(id) = doomed.pop() {
+            self.stop_jobs_of(id).await;
             let deleted = self.log().delete(id).await;
             self.reported(deleted.map_err(|error| handle(id).explain(error)))?;
             for hook in self.hooks() {

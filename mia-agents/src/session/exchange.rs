@@ -17,6 +17,7 @@ impl Session {
             // No message may come between a call that a crash left open and its result.
             let left_open = [
                 (transcript.calls_in_flight(), interrupted_midway()),
+                (transcript.delegating_calls(), interrupted_midway()),
                 (transcript.waiting_calls(), interrupted_before_start()),
             ];
             for (calls, error) in left_open {

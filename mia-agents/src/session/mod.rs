@@ -20,12 +20,13 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 pub use catalogue::NewSession;
+pub(crate) use prompt::ClaimedTurn;
 pub use prompt::{Answer, Prompt};
 pub use summary::SessionSummary;
 pub(crate) use transcript::{Advance, Transcript};
 pub use turn::Turn;
 
-use crate::events::AgentSwitched;
+use crate::events::{AgentSwitched, HistoryPruned};
 use crate::values::Values;
 use crate::{Agents, History, Mode, Usage, UserMessage};
 
@@ -55,6 +56,8 @@ pub struct SessionState {
     pub history: History,
     /// What the session has used, subagents included.
     pub usage: Usage,
+    /// The figures of the latest pruning, if there has been any.
+    pub pruning: Option<HistoryPruned>,
 }
 
 impl Session {
@@ -103,6 +106,7 @@ impl Session {
             agent: transcript.agent,
             cwd: transcript.cwd,
             usage: transcript.usage,
+            pruning: transcript.pruning,
         })
     }
 
@@ -128,12 +132,12 @@ impl Session {
         self.agents.reported(recording.await)
     }
 
-    /// Makes another primary agent the active one. The history stays; the prompt, tools, model and
-    /// policy change with the next turn.
+    /// Makes another primary agent the active one, by its key or name. The history stays; the
+    /// prompt, tools, model and policy change with the next turn.
     pub async fn switch_agent(&self, key: &str) -> Result<()> {
         let switching = async {
             let config = self.agents.config();
-            let agent = config.agent(key)?;
+            let agent = config.find_agent(key)?;
             if agent.mode() == Mode::Subagent {
                 let message =
                     format!("`{key}` is a subagent: delegate to it, or give it the mode `all`");
@@ -166,7 +170,7 @@ impl Session {
             .await
     }
 
-    async fn current(&self) -> Result<Transcript> {
+    pub(crate) async fn current(&self) -> Result<Transcript> {
         let mut transcript = lock(&self.cached).clone();
         let newer = self.agents.log().read(&self.id, transcript.last_seq).await;
         transcript.replay(&newer.map_err(|error| self.explain(error))?)?;

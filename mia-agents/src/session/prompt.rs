@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use mia_errors::{Result, names, parse_or_error};
-use mia_runtime::EventSink;
 use mia_runtime::support::catch_panic;
+use mia_runtime::{EventSink, Journal};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -87,8 +87,8 @@ impl Prompt {
         self
     }
 
-    async fn run(self) -> Result<Answer> {
-        let session = &self.session;
+    pub(crate) async fn claim(self) -> Result<ClaimedTurn> {
+        let session = self.session;
         let sink = self.options.sink.clone().unwrap_or_else(EventSink::none);
         let (journal, transcript) = session.take(sink).await?;
         let lineage = self.lineage.unwrap_or_else(|| {
@@ -108,7 +108,38 @@ impl Prompt {
         )?
         .in_session(transcript, Arc::clone(&session.tool_state))
         .into_context();
+        Ok(ClaimedTurn {
+            session,
+            journal,
+            cx,
+            input: self.input,
+            schema: self.schema,
+        })
+    }
+}
 
+/// A turn that holds its session, and has recorded nothing yet.
+pub(crate) struct ClaimedTurn {
+    session: Session,
+    journal: Journal,
+    cx: Context,
+    input: Option<UserMessage>,
+    schema: Option<OutputSchema>,
+}
+
+impl ClaimedTurn {
+    pub(crate) fn last_seq(&self) -> u64 {
+        self.journal.last_seq()
+    }
+
+    /// Boxed, since a turn can run turns.
+    pub(crate) fn run(self) -> BoxFuture<'static, Result<Answer>> {
+        Box::pin(self.run_to_end())
+    }
+
+    async fn run_to_end(self) -> Result<Answer> {
+        let mut cx = self.cx;
+        let jobs = cx.guard_jobs();
         let span = telemetry::agent_span(&cx);
         let steps = turn_loop::run(&mut cx, self.input, self.schema.as_ref());
         let outcome = catch_panic(names::agent::PANICKED, "an engine, hook or approver", steps)
@@ -117,9 +148,10 @@ impl Prompt {
             .map_err(|error| cx.explain_stop(error));
         telemetry::record_error(&span, outcome.as_ref().err());
 
+        jobs.close(&cx, &outcome).await?;
         record_end(&cx, &outcome).await?;
-        session
-            .put_back(&journal, cx.transcript(std::mem::take))
+        self.session
+            .put_back(&self.journal, cx.transcript(std::mem::take))
             .await?;
         outcome
     }
@@ -151,15 +183,9 @@ impl IntoFuture for Prompt {
 
     fn into_future(self) -> Self::IntoFuture {
         let agents = self.session.agents.clone();
-        // A subagent's failure reaches its parent, not the host.
-        let reaches_host = self.lineage.is_none();
         Box::pin(async move {
-            let outcome = self.run().await;
-            if reaches_host {
-                agents.reported(outcome)
-            } else {
-                outcome
-            }
+            let turn = agents.reported(self.claim().await)?;
+            agents.reported(turn.run().await)
         })
     }
 }

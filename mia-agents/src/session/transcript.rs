@@ -1,14 +1,16 @@
 //! A session's state, folded from its events. A live turn and a replay apply the same steps.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use mia_errors::{NamedError, Result, names};
 use mia_runtime::{Event, EventType, StreamId};
 
 use crate::events::{
-    AgentSwitched, MessageAdded, ModelReplied, SessionCreated, SubagentFinished, ToolFinished,
-    ToolStarted, TurnStarted, UsageRecorded,
+    AgentSwitched, HistoryPruned, JobReconciled, MessageAdded, ModelReplied, SessionCreated,
+    SubagentFinished, SubagentStarted, ToolFinished, ToolStarted, TurnStarted, UsageRecorded,
 };
+use crate::subagents::Ledger;
 use crate::{History, Message, Reply, ToolCall, ToolResult, Usage};
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +21,10 @@ pub(crate) struct Transcript {
     pub(crate) history: History,
     pub(crate) usage: Usage,
     pub(crate) last_seq: u64,
+    pub(crate) subagents: Arc<Ledger>,
+    pub(crate) pruning: Option<HistoryPruned>,
+    /// Whether the latest turn goes on with an interrupted one.
+    pub(crate) is_resumed: bool,
     /// The calls of the latest reply, until each has its result.
     requested: Vec<RequestedCall>,
     /// Calls that began without a reply asking for them: an engine's own, or a hook's.
@@ -35,6 +41,8 @@ struct RequestedCall {
 enum Stage {
     Waiting,
     Started,
+    /// Started, with all its work in a subagent's session, where a resumed turn finds it again.
+    Delegating,
     Finished,
 }
 
@@ -52,6 +60,9 @@ impl Transcript {
                 ToolFinished::TYPE => self.replay_one::<ToolFinished>(event),
                 UsageRecorded::TYPE => self.replay_one::<UsageRecorded>(event),
                 SubagentFinished::TYPE => self.replay_one::<SubagentFinished>(event),
+                SubagentStarted::TYPE => self.replay_one::<SubagentStarted>(event),
+                JobReconciled::TYPE => self.replay_one::<JobReconciled>(event),
+                HistoryPruned::TYPE => self.replay_one::<HistoryPruned>(event),
                 _ => Ok(()),
             }?;
             self.last_seq = event.seq().unwrap_or(self.last_seq);
@@ -72,7 +83,18 @@ impl Transcript {
         self.calls_at(Stage::Waiting).cloned().collect()
     }
 
-    /// The calls that began and have no recorded end.
+    pub(crate) fn delegating_calls(&self) -> Vec<ToolCall> {
+        self.calls_at(Stage::Delegating).cloned().collect()
+    }
+
+    /// The latest reply's calls that have not begun, or can be taken up.
+    pub(crate) fn runnable_calls(&self) -> Vec<ToolCall> {
+        let open = self.requested.iter();
+        let runnable = open.filter(|open| matches!(open.stage, Stage::Waiting | Stage::Delegating));
+        runnable.map(|open| open.call.clone()).collect()
+    }
+
+    /// The calls that began, have no recorded end, and cannot be taken up.
     pub(crate) fn calls_in_flight(&self) -> Vec<ToolCall> {
         self.calls_at(Stage::Started)
             .chain(&self.unrequested)
@@ -189,7 +211,9 @@ impl Advance for AgentSwitched {
 
 impl Advance for TurnStarted {
     fn apply(self, transcript: &mut Transcript) {
+        transcript.is_resumed = self.input.is_none();
         if let Some(input) = self.input {
+            Arc::make_mut(&mut transcript.subagents).begin_step();
             transcript.history.push(Message::User(input));
         }
     }
@@ -208,6 +232,7 @@ impl Advance for ModelReplied {
             stage: Stage::Waiting,
         };
         transcript.requested = self.reply.tool_calls.iter().map(waiting).collect();
+        Arc::make_mut(&mut transcript.subagents).begin_step();
         transcript.history.push(Message::Assistant(self.reply));
     }
 }
@@ -215,6 +240,7 @@ impl Advance for ModelReplied {
 impl Advance for ToolStarted {
     fn apply(self, transcript: &mut Transcript) {
         match transcript.position_of(&self.call.id) {
+            Some(position) if transcript.requested[position].stage == Stage::Delegating => {}
             Some(position) => transcript.requested[position].stage = Stage::Started,
             None => transcript.unrequested.push(self.call),
         }
@@ -233,8 +259,31 @@ impl Advance for UsageRecorded {
     }
 }
 
+impl Advance for HistoryPruned {
+    fn apply(self, transcript: &mut Transcript) {
+        transcript.pruning = Some(self);
+    }
+}
+
+impl Advance for SubagentStarted {
+    fn apply(self, transcript: &mut Transcript) {
+        let call_id = self.call_id.as_deref();
+        if let Some(position) = call_id.and_then(|id| transcript.position_of(id)) {
+            transcript.requested[position].stage = Stage::Delegating;
+        }
+        Arc::make_mut(&mut transcript.subagents).start(self);
+    }
+}
+
+impl Advance for JobReconciled {
+    fn apply(self, transcript: &mut Transcript) {
+        Arc::make_mut(&mut transcript.subagents).reconcile(self.id);
+    }
+}
+
 impl Advance for SubagentFinished {
     fn apply(self, transcript: &mut Transcript) {
         transcript.usage += self.usage;
+        Arc::make_mut(&mut transcript.subagents).finish(self);
     }
 }

@@ -7,11 +7,10 @@ use mia_errors::{NamedError, Result, names};
 
 use super::Answer;
 use super::calls::{self, Repetition};
-use crate::events::{MessageAdded, TurnStarted};
+use crate::events::TurnStarted;
 use crate::typed::Repairs;
 use crate::{
-    Context, Message, ModelRequest, OutputSchema, PromptVariables, Reply, StopReason, TurnSetup,
-    UserMessage,
+    Context, ModelRequest, OutputSchema, PromptVariables, Reply, StopReason, TurnSetup, UserMessage,
 };
 
 /// Takes the turn. If it passes to another agent, `cx` becomes that one's context.
@@ -31,7 +30,7 @@ pub(super) async fn run(
             }
             Some(reply) => match conclude(cx, reply, repairs.as_mut(), steps == 0).await? {
                 Ok(answer) => return Ok(answer),
-                Err(message) => cx.advance(MessageAdded { message }),
+                Err(message) => cx.add_message(message),
             },
             None => {}
         }
@@ -44,7 +43,6 @@ pub(super) async fn run(
         }
         steps += 1;
         let mut request = request.clone();
-        request.messages = cx.history();
         // Many servers cannot call tools while they are held to a schema, so the schema is only
         // enforced when there are no tools, or once the model has tried to answer.
         if request.tools.is_empty() || repairs.as_ref().is_some_and(Repairs::any_used) {
@@ -137,15 +135,15 @@ async fn conclude(
     reply: Reply,
     repairs: Option<&mut Repairs<'_>>,
     is_from_earlier_turn: bool,
-) -> Result<Result<Answer, Message>> {
+) -> Result<Result<Answer, UserMessage>> {
     let value = match (repairs, reply.stop) {
         (Some(repairs), _) => match repairs.judge(&reply)? {
             Ok(value) => Some(value),
-            Err(complaint) => return Ok(Err(Message::user(complaint))),
+            Err(complaint) => return Ok(Err(complaint.into())),
         },
         (None, StopReason::Complete) => None,
         (None, _) if is_from_earlier_turn => {
-            return Ok(Err(Message::user(
+            return Ok(Err(UserMessage::new(
                 "Your reply was cut off. Finish it, briefly.",
             )));
         }
@@ -156,7 +154,7 @@ async fn conclude(
             .until_cancelled(hook.after_turn(&reply.text, cx))
             .await??
         {
-            return Ok(Err(Message::User(message)));
+            return Ok(Err(message));
         }
     }
     Ok(Ok(Answer {

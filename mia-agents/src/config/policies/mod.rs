@@ -82,7 +82,7 @@ pub(super) struct Policies {
     /// The stack without the project, if that is untrusted.
     baseline: Option<Stack>,
     /// The host's ceilings and the files' `policies`.
-    bounds: Vec<Policy>,
+    pub bounds: Vec<Policy>,
     built: BTreeMap<String, OnceLock<Result<Policy>>>,
 }
 

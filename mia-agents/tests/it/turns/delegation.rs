@@ -1,4 +1,4 @@
-use mia_agents::{Context, Delegation, Reply, ToolCall, TurnOptions, Usage, tool_with_context};
+use mia_agents::{Context, Delegation, Reply, TurnOptions, Usage, tool_with_context};
 use mia_policy::{Policy, Rule};
 
 use super::*;
@@ -46,27 +46,4 @@ async fn a_subagent_works_under_its_own_policy_and_the_hosts_ceiling() {
         assert_acceptable(&requests[1].messages);
         assert_eq!(requests[3].messages.last().unwrap().text(), "child done");
     }
-}
-
-#[tokio::test]
-async fn a_subagent_that_calls_itself_stops_at_the_depth_limit() {
-    let engine = ScriptedEngine::new().otherwise(|request| {
-        Ok(match request.messages.last().unwrap() {
-            Message::User(_) => Reply::default().with_call(ToolCall::new("task", at("general"))),
-            other => Reply::new(other.text()),
-        })
-    });
-    let agents = builder(&engine)
-        .tool(hand_over())
-        .build(config(json!({})))
-        .unwrap();
-    let answer = agents
-        .new_session()
-        .await
-        .unwrap()
-        .prompt("go")
-        .await
-        .unwrap();
-    assert!(answer.text.contains("depth 4"), "{}", answer.text);
-    assert_eq!(agents.sessions().await.unwrap().len(), 5);
 }

@@ -8,9 +8,13 @@ mod failures;
 mod frontends;
 mod generation;
 mod interruption;
+mod jobs;
+mod mentions;
 mod pruning;
+mod restarts;
 mod sessions;
 mod succession;
+mod task_tool;
 mod typed;
 
 use std::sync::{Arc, Mutex};
@@ -18,8 +22,8 @@ use std::time::Duration;
 
 use mia_agents::testing::ScriptedEngine;
 use mia_agents::{
-    Agents, AgentsBuilder, Answer, Config, History, Message, Prompt, RetryPolicy, Tool, ToolResult,
-    tool,
+    Agents, AgentsBuilder, Answer, Config, History, Message, Prompt, Reply, RetryPolicy, TaskTool,
+    Tool, ToolCall, ToolResult, tool,
 };
 use mia_errors::Result;
 use mia_policy::edit;
@@ -66,6 +70,7 @@ fn builder(engine: &ScriptedEngine) -> AgentsBuilder {
 fn config(json: Value) -> Config {
     Config::loader(std::env::temp_dir())
         .bare()
+        .serves("scripted")
         .json(json.to_string())
         .load()
         .unwrap()
@@ -121,4 +126,22 @@ fn assert_acceptable(history: &History) {
         }
     }
     assert!(awaited.is_empty(), "{history:#?}");
+}
+
+/// The arguments of a `task` call.
+fn task(agent: &str, prompt: &str) -> Value {
+    json!({"subagent_type": agent, "prompt": prompt})
+}
+
+fn job(agent: &str, prompt: &str) -> Value {
+    json!({"subagent_type": agent, "prompt": prompt, "background": true})
+}
+
+fn calling(tool: &str, arguments: impl IntoIterator<Item = Value>) -> Reply {
+    let calls = arguments.into_iter().map(|it| ToolCall::new(tool, it));
+    calls.fold(Reply::default(), Reply::with_call)
+}
+
+fn texts(history: &History) -> Vec<&str> {
+    history.iter().map(Message::text).collect()
 }
