@@ -24,6 +24,7 @@ pages! {
     proofs = "../../docs/proofs.md",
     runs = "../../docs/runs.md",
     sandbox = "../../docs/sandbox.md",
+    sessions = "../../docs/sessions.md",
     store = "../../docs/store.md",
     testing_policies = "../../docs/testing-policies.md",
     tools = "../../docs/tools.md",

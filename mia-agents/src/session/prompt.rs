@@ -99,7 +99,7 @@ impl Prompt {
             Lineage::rooted_at(parent.unwrap_or(&session.id).clone())
         });
         let outlet = Outlet::Stored(journal.clone());
-        let mut cx = Frame::new(
+        let cx = Frame::new(
             &session.agents,
             &transcript.agent,
             self.options,
