@@ -122,6 +122,24 @@ impl TurnOptions {
         self.environment.push((name.into(), value.into()));
         self
     }
+
+    /// The models, if another process needs nothing else to do the same work. Otherwise, what it
+    /// would lack.
+    #[doc(hidden)]
+    pub fn portable(&self) -> Result<&[ModelRef], &'static str> {
+        let parts = [
+            (self.workspace.is_some(), "a workspace"),
+            (self.sink.is_some(), "a sink"),
+            (!self.ceilings.is_empty(), "a ceiling"),
+            (!self.hooks.is_empty(), "a hook"),
+            (self.approver.is_some(), "an approver"),
+            (!self.values.is_empty(), "a value"),
+            (!self.api_keys.is_empty(), "a key"),
+            (!self.environment.is_empty(), "a variable"),
+        ];
+        let kept_here = parts.into_iter().find(|(is_set, _)| *is_set);
+        kept_here.map_or(Ok(&self.models), |(_, what)| Err(what))
+    }
 }
 
 impl fmt::Debug for TurnOptions {

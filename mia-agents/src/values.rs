@@ -6,6 +6,10 @@ use std::sync::Arc;
 pub(crate) struct Values(Vec<(TypeId, Arc<dyn Any + Send + Sync>)>);
 
 impl Values {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn insert<T: Send + Sync + 'static>(&mut self, value: Arc<T>) {
         self.0.retain(|(id, _)| *id != TypeId::of::<T>());
         self.0.push((TypeId::of::<T>(), value));

@@ -50,6 +50,8 @@ mod run;
 mod schedule;
 
 pub use agents::AgentRunner;
+#[doc(hidden)]
+pub use execute::remote;
 pub use execute::{
     ApproveAll, Executor, PlanApprover, PlanReview, PlannedCommand, Run, RunContext, RunOptions,
     RunSummary, TaskContext, TaskInput, TaskOutput, TaskRunner, Verdict,

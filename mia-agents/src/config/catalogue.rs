@@ -149,13 +149,14 @@ pub(super) const KNOWN: [Known; 19] = [
     program("local", WireFormat::Embedded),
 ];
 
-/// Keys of providers that we reach only through other programs or extensions.
-pub(super) const OTHER_KEY_VARIABLES: [&str; 5] = [
+/// Keys of services that we reach only through other programs or extensions.
+pub(super) const OTHER_KEY_VARIABLES: [&str; 6] = [
     "ANTHROPIC_AUTH_TOKEN",
     "AWS_BEARER_TOKEN_BEDROCK",
     "AZURE_OPENAI_API_KEY",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "OPENCODE_API_KEY",
+    "TEMPORAL_API_KEY",
 ];
 
 pub(super) fn model_for_a_key(providers: &BTreeMap<String, ProviderConfig>) -> Option<ModelRef> {

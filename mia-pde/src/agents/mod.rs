@@ -17,6 +17,17 @@ use crate::{Executor, RunContext, Task, TaskContext, TaskOutput, TaskRunner};
 
 /// A second more than a cancelled tool gets to stop.
 const GRACE: Duration = Duration::from_secs(5);
+/// Those of the built-in tools that work on the project's files.
+const FILE_PERMISSIONS: [&str; 8] = [
+    "read",
+    "edit",
+    "bash",
+    "glob",
+    "grep",
+    "list",
+    "ast_grep_search",
+    "skill",
+];
 
 /// Gives tasks to agents, and runs shell commands through the `bash` tool under the executor
 /// agent's policy.
@@ -142,6 +153,11 @@ impl AgentRunner {
 
     /// Whether `agent`, or one that it can reach by delegation, may edit.
     fn reaches_edit(&self, agent: String) -> bool {
+        self.reaches(agent, &["edit"])
+    }
+
+    /// Whether `agent`, or one that it can reach by delegation, may have one of `permissions`.
+    fn reaches(&self, agent: String, permissions: &[&str]) -> bool {
         let config = self.agents.config();
         let mut seen = BTreeSet::from([agent.clone()]);
         let mut open = vec![agent];
@@ -149,7 +165,7 @@ impl AgentRunner {
             let Some(policy) = config
                 .policy(&agent)
                 .ok()
-                .filter(|policy| policy.always_denies("edit"))
+                .filter(|policy| permissions.iter().all(|it| policy.always_denies(it)))
             else {
                 return true;
             };
@@ -217,6 +233,14 @@ impl TaskRunner for AgentRunner {
             && self
                 .worker(task)
                 .is_ok_and(|worker| self.reaches_edit(worker.agent))
+    }
+
+    fn uses_files(&self, task: &Task) -> bool {
+        // An engine may be a program that works in the run's directory.
+        let keeps_off = |worker: Worker| {
+            worker.model.is_none() && !self.reaches(worker.agent, &FILE_PERMISSIONS)
+        };
+        task.is_shell() || !self.worker(task).is_ok_and(keeps_off)
     }
 
     fn resumes(&self, task: &Task) -> bool {

@@ -13,8 +13,9 @@ use tokio_util::sync::CancellationToken;
 use super::files::Recording;
 use super::ledger::Ledger;
 use super::planning::{Planning, record_proposal};
+use super::remote::Follower;
 use super::stopping::{halts_the_run, lacks_approval, unapproved_command, within_run};
-use super::{Executor, RunContext, RunOptions, checks, dispatch, redaction};
+use super::{Executor, RunContext, RunOptions, checks, dispatch, redaction, remote};
 use crate::events::{RunChecked, RunFinished, RunStarted};
 use crate::{Graph, Plan, PlanRequest, RunReport, RunStatus};
 
@@ -42,7 +43,12 @@ pub(super) async fn conduct(
         let cx = RunContext::new(ledger.clone(), cancellation);
         let conducted =
             catch_panic(names::task::PANICKED, "a runner", take_over(&cx, origin)).await;
-        conducted.and(ledger.journal.close().await)?;
+        let closed = ledger.journal.close().await;
+        if let Some(follower) = conducted? {
+            // The record is the workers' by now, even if this process failed to give up its lease.
+            return follower.attend(&cx.cancellation).await;
+        }
+        closed?;
         Ok(std::mem::replace(
             &mut *ledger.report(),
             RunReport::new(id.clone()),
@@ -92,8 +98,9 @@ async fn open(
     })
 }
 
-/// An error means that the run did not begin, or that its end is not on record.
-async fn take_over(cx: &RunContext, origin: Origin) -> Result<()> {
+/// An error means that the run did not begin, or that its end is not on record. A follower means
+/// that workers have the run.
+async fn take_over(cx: &RunContext, origin: Origin) -> Result<Option<Follower>> {
     let ledger = &cx.ledger;
     let started = started(ledger, &origin);
     let (status, has_new_checks) = {
@@ -106,10 +113,11 @@ async fn take_over(cx: &RunContext, origin: Origin) -> Result<()> {
     if status == RunStatus::Succeeded && !has_new_checks {
         ledger.journal.show(&started);
         ledger.journal.show(&finished(ledger, None));
-        return Ok(());
+        return Ok(None);
     }
     check_can_begin(ledger, status)?;
     redaction::check_record(ledger)?;
+    remote::check_settings(ledger)?;
     let mut planning = Planning::new(cx, &origin, started.request.as_deref()).await?;
     info!(LOG, "started", runId = %started.run_id, resumed = started.resumed);
     ledger.record(started);
@@ -119,15 +127,22 @@ async fn take_over(cx: &RunContext, origin: Origin) -> Result<()> {
     }
     ledger.commit().await?;
 
-    let work = plan_and_execute(cx, &mut planning);
-    let error = catch_panic(names::task::PANICKED, "the planner or the approver", work)
-        .await
-        .err();
+    let work = async {
+        match &ledger.executor.remote {
+            Some(way) => remote::hand_over(cx, &mut planning, way).await.map(Some),
+            None => plan_and_execute(cx, &mut planning).await.map(|()| None),
+        }
+    };
+    let error = match catch_panic(names::task::PANICKED, "the planner or the approver", work).await
+    {
+        Ok(Some(follower)) => return Ok(Some(follower)),
+        ended => ended.err(),
+    };
     let error = error.map(|error| ledger.executor.log.secrets().redact_error(error));
     let finished = finished(ledger, error);
     info!(LOG, "finished", runId = %finished.run_id, status = %finished.status);
     ledger.record(finished);
-    Ok(())
+    Ok(None)
 }
 
 fn check_can_begin(ledger: &Ledger, status: RunStatus) -> Result<()> {
@@ -171,7 +186,7 @@ async fn execute(cx: &RunContext, graph: Graph) -> Result<()> {
     outcome
 }
 
-async fn check_finally(cx: &RunContext) -> Result<()> {
+pub(super) async fn check_finally(cx: &RunContext) -> Result<()> {
     let commands = &cx.ledger.settings.verify;
     if commands.is_empty() {
         return Ok(());
@@ -211,7 +226,7 @@ fn started(ledger: &Ledger, origin: &Origin) -> RunStarted {
     }
 }
 
-fn finished(ledger: &Ledger, error: Option<NamedError>) -> RunFinished {
+pub(super) fn finished(ledger: &Ledger, error: Option<NamedError>) -> RunFinished {
     let report = ledger.report();
     let status = error
         .as_ref()

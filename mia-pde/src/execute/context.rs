@@ -238,7 +238,8 @@ impl TaskContext {
     /// has gone on with it.
     pub(crate) fn inherit_session(&self) -> Option<StreamId> {
         let before = self.input_indices().max()?;
-        let is_chain = self.shift.task(before).command() == self.task().command();
+        let is_chain = self.shift.task(before).command() == self.task().command()
+            && self.shift.may_inherit(self.index, before);
         let report = self.run.ledger.report();
         let task = report
             .tasks

@@ -5,17 +5,16 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use mia_errors::{NamedError, Result, names};
-use mia_runtime::support::{catch_panic, lock, now_in_millis};
+use mia_runtime::support::{catch_panic, now_in_millis};
 
 use super::attempt::{self, Ending};
 use super::jobs::Jobs;
 use super::shift::Shift;
 use super::stopping::{cancelled, halts_the_run};
 use super::{RunContext, TaskContext};
-use crate::events::{ApprovalAnswered, ApprovalRequested, RunWarned, TaskFinished, TaskStarted};
+use crate::events::{ApprovalAnswered, ApprovalRequested, RunWarned};
 use crate::git::Repository;
-use crate::plan::quoted;
-use crate::{Checkpoint, Graph, Outcome, Pause, Scheduler, Step, TaskStatus};
+use crate::{Checkpoint, Graph, Outcome, Pause, RunReport, Scheduler, Step, TaskStatus};
 
 enum Done {
     Task(usize, Ending),
@@ -116,19 +115,9 @@ impl Dispatcher {
         let ledger = &self.cx.ledger;
         match step {
             Step::Start(index) => {
-                // A command costs no tokens, and neither do the checks of work that is done.
-                if let Err(exceeded) = ledger.check_budget()
-                    && !self.shift.task(index).is_shell()
-                    && ledger.report().tasks[index].produced.is_none()
-                {
+                if let Err(exceeded) = self.shift.record_start(ledger, index, self.now) {
                     return self.settle(Done::Task(index, Ending::cancelled(Some(exceeded))));
                 }
-                let attempt = ledger.report().tasks[index].next_attempt();
-                ledger.record_task(index, |task_id| TaskStarted {
-                    task_id,
-                    attempt,
-                    at: self.now,
-                });
                 self.announced.push(step);
             }
             Step::Ask(checkpoint) => {
@@ -137,12 +126,7 @@ impl Dispatcher {
                     self.announce_question();
                 }
             }
-            Step::Skip { task, failed } => {
-                let failed = &self.shift.task(failed).id;
-                let message = format!("it waits for task {}, which failed", quoted(failed));
-                let error = NamedError::new(names::task::SKIPPED, message);
-                self.record_end(task, Ending::unsuccessful(TaskStatus::Skipped, Some(error)));
-            }
+            Step::Skip { task, failed } => self.record_end(task, self.shift.skipped(failed)),
             Step::Cancel(task) => self.record_end(task, Ending::cancelled(None)),
         }
     }
@@ -226,39 +210,27 @@ impl Dispatcher {
     }
 
     fn record_end(&self, index: usize, ending: Ending) {
-        let failed_call = lock(&self.shift.failed_calls).remove(&index);
-        self.cx.ledger.record_task(index, |task_id| TaskFinished {
-            task_id,
-            status: ending.status,
-            verified: ending.verified,
-            output: ending.output,
-            error: ending.error,
-            checks: ending.checks,
-            failed_call,
-            at: self.now,
-        });
+        self.shift
+            .record_end(&self.cx.ledger, index, ending, self.now);
     }
 
     fn conclude(self) -> Result<()> {
-        let report = self.cx.ledger.report();
-        if report.count(TaskStatus::Succeeded) == report.tasks.len() {
-            return Ok(());
-        }
-        let unapproved = || {
-            let waits = report
-                .pauses
-                .first()
-                .map(|pause| format!(" to {pause}"))
-                .unwrap_or_default();
-            let message = format!("approval is needed{waits}; resume the run and give it");
-            NamedError::new(names::plan::NOT_APPROVED, message).with("runId", &report.run_id)
-        };
-        Err(self
-            .halt
-            .or(self.failure)
-            .or(self.refusal)
-            .unwrap_or_else(unapproved))
+        let reason = self.halt.or(self.failure).or(self.refusal);
+        conclusion(&self.cx.ledger.report(), reason)
     }
+}
+
+/// Once every task has ended: unless all succeeded, `reason`, or else a lack of approval.
+pub(super) fn conclusion(report: &RunReport, reason: Option<NamedError>) -> Result<()> {
+    if report.count(TaskStatus::Succeeded) == report.tasks.len() {
+        return Ok(());
+    }
+    Err(reason.unwrap_or_else(|| {
+        let waits = report.pauses.first().map(|pause| format!(" to {pause}"));
+        let waits = waits.unwrap_or_default();
+        let message = format!("approval is needed{waits}; resume the run and give it");
+        NamedError::new(names::plan::NOT_APPROVED, message).with("runId", &report.run_id)
+    }))
 }
 
 async fn confirm(run: &RunContext, pause: &Pause) -> bool {

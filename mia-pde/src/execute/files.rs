@@ -99,6 +99,20 @@ impl Recording {
         Ok(())
     }
 
+    /// Ends the stretch that another process began, if there is one.
+    pub(super) async fn end_elsewhere_begun(ledger: &Ledger) {
+        let Some(LeftOpen { before, .. }) = LeftOpen::of(&ledger.report()) else {
+            return;
+        };
+        match repository_of(&ledger.directory).await {
+            Ok(repository) => {
+                let before = Some((before, JoinSet::new()));
+                Self { repository, before }.end(ledger).await;
+            }
+            Err(error) => warn(ledger, error),
+        }
+    }
+
     pub(super) fn repository(&self) -> Option<&Repository> {
         self.repository.as_ref()
     }

@@ -3,7 +3,7 @@ use std::fmt;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use mia_errors::{NamedError, Result, ResultExt, names};
-use mia_runtime::{Event, Feed, StreamId};
+use mia_runtime::{Event, EventLog, EventSink, Feed, StreamId};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -30,16 +30,24 @@ impl Run {
         origin: Origin,
         options: RunOptions,
     ) -> Self {
-        let (sink, feed) = executor.log.feed();
+        let log = executor.log.clone();
+        Self::spawn(&log, id.clone(), |sink, cancellation| {
+            conductor::conduct(executor, id, origin, options, sink, cancellation)
+        })
+    }
+
+    /// A handle to `work`, which must close the sink that it is given.
+    pub(super) fn spawn<F>(
+        log: &EventLog,
+        id: StreamId,
+        work: impl FnOnce(EventSink, CancellationToken) -> F,
+    ) -> Self
+    where
+        F: Future<Output = Result<RunReport>> + Send + 'static,
+    {
+        let (sink, feed) = log.feed();
         let cancellation = CancellationToken::new();
-        let work = conductor::conduct(
-            executor,
-            id.clone(),
-            origin,
-            options,
-            sink,
-            cancellation.clone(),
-        );
+        let work = work(sink, cancellation.clone());
         let task = Handle::try_current().map_err(|_| {
             NamedError::new(
                 names::task::PANICKED,

@@ -7,7 +7,7 @@ use mia_runtime::{Event, EventSink, EventType, Journal, StreamId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Executor, ID_PREFIX, files};
+use super::{Executor, ID_PREFIX, files, remote};
 use crate::events::{PlanProposed, RunFinished, RunStarted, RunUndone};
 use crate::plan::quoted;
 use crate::{RunReport, RunStatus, UndoReport};
@@ -74,6 +74,7 @@ impl Executor {
             match self.log.open(id, 0, sink.clone()).await {
                 Ok((journal, events)) => {
                     let report = fold(id, &events)?;
+                    remote::check_not_with_workers(self, &report).await?;
                     if let (RunStatus::Running, Some(owner)) =
                         (report.status, &report.progress.owner)
                     {
@@ -99,7 +100,7 @@ impl Executor {
                 .is_none_or(|it| it.is::<RunFinished>() || it.is::<RunUndone>())
         };
         let mut events = self.log.read(id, 0).await?;
-        if has_end(&events) {
+        if has_end(&events) || remote::last_handover(&events).is_some() {
             return Ok((events, false));
         }
         match self.log.store().lease(self.log.scope(), id).await {
@@ -108,12 +109,12 @@ impl Executor {
             Err(error) => return Err(error),
         }
         events.extend(self.log.read(id, events.len() as u64).await?);
-        let is_abandoned = !has_end(&events);
+        let is_abandoned = !has_end(&events) && remote::last_handover(&events).is_none();
         Ok((events, is_abandoned))
     }
 }
 
-fn fold(id: &StreamId, events: &[Event]) -> Result<RunReport> {
+pub(super) fn fold(id: &StreamId, events: &[Event]) -> Result<RunReport> {
     if !events.first().is_some_and(Event::is::<RunStarted>) {
         let message = format!(
             "this project has no run {}; list its runs to see their ids",

@@ -14,6 +14,7 @@ mod ledger;
 mod options;
 mod planning;
 mod redaction;
+pub mod remote;
 mod runner;
 mod shift;
 mod stopping;
@@ -52,6 +53,8 @@ pub struct Executor {
     approver: Option<Arc<dyn PlanApprover>>,
     planner: Option<Arc<dyn Decomposer>>,
     directory: Option<PathBuf>,
+    /// Who carries out approved plans, if not this process.
+    remote: Option<Arc<dyn remote::Remote>>,
     /// For runs whose options do not say.
     pub(crate) max_parallel: usize,
 }
@@ -66,6 +69,7 @@ impl Executor {
             approver: None,
             planner: None,
             directory: None,
+            remote: None,
             max_parallel: Scheduler::DEFAULT_MAX_PARALLEL,
         }
     }

@@ -239,7 +239,8 @@ impl Planning {
         let graph =
             plan.checked_graph(&|it| executor.knows(it) || !commands.contains(&Some(it)))?;
         checks::check_schemas(&plan)?;
-        for task in firsts {
+        // Workers have models and tools of their own.
+        for task in firsts.into_iter().filter(|_| executor.remote.is_none()) {
             executor.runner_of(task).preflight(task, &self.cx).await?;
         }
         Ok(Checked { plan, graph })

@@ -77,7 +77,7 @@ fn is_marked(command: &str) -> bool {
     command.contains(Secrets::MARK)
 }
 
-fn will_be_marked(ledger: &Ledger, command: &str) -> bool {
+pub(super) fn will_be_marked(ledger: &Ledger, command: &str) -> bool {
     is_marked(&ledger.executor.log.secrets().redact(command))
 }
 

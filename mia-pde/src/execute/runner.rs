@@ -44,6 +44,12 @@ pub trait TaskRunner: Send + Sync + 'static {
         !task.is_shell() && !task.writes.is_empty()
     }
 
+    /// Whether the task may read or change the project's files. If not, a worker that does not
+    /// have them may take it.
+    fn uses_files(&self, task: &Task) -> bool {
+        true
+    }
+
     /// Whether calling [`run`](Self::run) again after an interruption repeats no side effect.
     /// Otherwise that needs approval.
     fn resumes(&self, task: &Task) -> bool {
@@ -85,6 +91,10 @@ impl<R: TaskRunner + ?Sized> TaskRunner for Arc<R> {
 
     fn may_edit(&self, task: &Task) -> bool {
         R::may_edit(self, task)
+    }
+
+    fn uses_files(&self, task: &Task) -> bool {
+        R::uses_files(self, task)
     }
 
     fn resumes(&self, task: &Task) -> bool {

@@ -1,16 +1,20 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use mia_errors::{NamedError, names};
+use mia_errors::{NamedError, Result, names};
 use mia_runtime::StreamId;
 use mia_runtime::support::lock;
 
+use super::TaskRunner;
+use super::attempt::Ending;
 use super::ledger::Ledger;
 use super::stopping::{lacks_approval, unapproved_command};
+use crate::events::{TaskFinished, TaskStarted};
 use crate::git::Repository;
 use crate::plan::quoted;
 use crate::{
-    Checkpoint, Graph, Isolation, Pause, Plan, RunReport, Scheduler, Task, TaskStatus, Writes,
+    Checkpoint, Graph, Isolation, Pause, Plan, RunReport, Scheduler, Task, TaskReport, TaskStatus,
+    Writes,
 };
 
 /// What the tasks of one plan share while this process runs them.
@@ -22,6 +26,8 @@ pub(super) struct Shift {
     /// The sessions that a later task has gone on with, each with the task that had it before.
     pub(super) continued: Mutex<HashSet<(StreamId, usize)>>,
     pub(super) failed_calls: Mutex<BTreeMap<usize, NamedError>>,
+    /// Whether other processes run tasks of the plan too.
+    pub(super) is_shared: bool,
 }
 
 impl Shift {
@@ -34,6 +40,7 @@ impl Shift {
             repository: repository.map(|it| Arc::new(Mutex::new(it.clone()))),
             continued: Mutex::new(continued_sessions(&report)),
             failed_calls: Mutex::default(),
+            is_shared: false,
         }
     }
 
@@ -53,8 +60,7 @@ impl Shift {
                 continue;
             }
             let runner = ledger.executor.runner_of(task);
-            let is_rerun = recorded.unsettled && !runner.resumes(task);
-            let is_held = is_rerun || (task.checkpoint && !recorded.passed_checkpoint);
+            let is_held = is_held(runner, task, recorded);
             scheduler.set_checkpoint(Checkpoint::BeforeTask(index), is_held);
             if self.repository.is_none() && runner.may_edit(task) {
                 scheduler.set_writes(index, Writes::new(&task.writes));
@@ -66,6 +72,58 @@ impl Shift {
             }
         }
         scheduler
+    }
+
+    /// Fails, and records nothing, if the budget leaves nothing for the task.
+    pub(super) fn record_start(&self, ledger: &Ledger, index: usize, at: u64) -> Result<()> {
+        // A command costs no tokens, and neither do the checks of work that is done.
+        if let Err(exceeded) = ledger.check_budget()
+            && !self.task(index).is_shell()
+            && ledger.report().tasks[index].produced.is_none()
+        {
+            return Err(exceeded);
+        }
+        let attempt = ledger.report().tasks[index].next_attempt();
+        ledger.record_task(index, |task_id| TaskStarted {
+            task_id,
+            attempt,
+            at,
+        });
+        Ok(())
+    }
+
+    pub(super) fn record_end(&self, ledger: &Ledger, index: usize, ending: Ending, at: u64) {
+        let failed_call = lock(&self.failed_calls).remove(&index);
+        ledger.record_task(index, |task_id| TaskFinished {
+            task_id,
+            status: ending.status,
+            verified: ending.verified,
+            output: ending.output,
+            error: ending.error,
+            checks: ending.checks,
+            failed_call,
+            at,
+        });
+    }
+
+    /// The end of a task that waits for one which has `failed`.
+    pub(super) fn skipped(&self, failed: usize) -> Ending {
+        let failed = &self.task(failed).id;
+        let message = format!("it waits for task {}, which failed", quoted(failed));
+        let error = NamedError::new(names::task::SKIPPED, message);
+        Ending::unsuccessful(TaskStatus::Skipped, Some(error))
+    }
+
+    /// Whether `task` may go on with the session of the one `before` it. Workers cannot race for a
+    /// session, so among them it is for the first task that could have it.
+    pub(super) fn may_inherit(&self, task: usize, before: usize) -> bool {
+        if !self.is_shared {
+            return true;
+        }
+        let dependents = self.graph.dependents(before).iter().map(|&it| it as usize);
+        let mut tasks = dependents.filter(|&it| it < self.graph.task_count());
+        let heir = tasks.find(|&it| self.task(it).command() == self.task(before).command());
+        heir.unwrap_or(self.graph.tasks_of(self.graph.stage_of(before)).end) == task
     }
 
     pub(super) fn pause(&self, ledger: &Ledger, checkpoint: Checkpoint) -> Pause {
@@ -140,6 +198,12 @@ impl Shift {
             None => error,
         }
     }
+}
+
+/// Whether a task needs a yes before it starts.
+pub(super) fn is_held(runner: &dyn TaskRunner, task: &Task, recorded: &TaskReport) -> bool {
+    let is_rerun = recorded.unsettled && !recorded.may_rerun && !runner.resumes(task);
+    is_rerun || (task.checkpoint && !recorded.passed_checkpoint)
 }
 
 fn continued_sessions(report: &RunReport) -> HashSet<(StreamId, usize)> {

@@ -40,7 +40,7 @@ impl Graph {
 
     /// `declared` holds each task's own dependencies. The graph is of use only if `on_cycle` is
     /// never called.
-    pub(super) fn build(plan: &Plan, declared: &Links, mut on_cycle: impl FnMut(&[Wait])) -> Self {
+    pub(super) fn build(plan: &Plan, declared: &Links, on_cycle: impl FnMut(&[Wait])) -> Self {
         let mut stage_of = Vec::with_capacity(declared.len());
         let mut stage_starts = vec![0];
         for (index, stage) in plan.stages.iter().enumerate() {
@@ -55,7 +55,23 @@ impl Graph {
             let any = (0..declared.len()).any(looks_ahead);
             any.then_some(Order::Dependencies)
         });
-        let mut graph = Self {
+        let mut graph = Self::unlinked(order, stage_of, stage_starts);
+        graph.needs = graph.link(plan, declared);
+        graph.indexed(on_cycle)
+    }
+
+    /// A graph for a scheduler alone, from the [`needs`](Self::needs) of each node of another. It
+    /// knows nothing of stages but their gates.
+    pub(crate) fn of_needs(tasks: usize, needs: &[Vec<u32>]) -> Self {
+        let mut graph = Self::unlinked(None, vec![0; tasks], vec![0, tasks]);
+        for of_node in needs {
+            graph.needs.push(of_node.iter().copied());
+        }
+        graph.indexed(|_| {})
+    }
+
+    fn unlinked(order: Option<Order>, stage_of: Vec<u32>, stage_starts: Vec<usize>) -> Self {
+        Self {
             order,
             stage_of,
             stage_starts,
@@ -63,16 +79,19 @@ impl Graph {
             dependents: Links::with_capacity(0),
             depth: Vec::new(),
             remaining: Vec::new(),
-        };
-        graph.needs = graph.link(plan, declared);
-        graph.dependents = graph.needs.reversed();
-        let sorted = graph.needs.sorted(|cycle| {
-            let waits: Vec<_> = cycle.iter().map(|&node| graph.wait(node)).collect();
+        }
+    }
+
+    /// Works out the rest from `needs`.
+    fn indexed(mut self, mut on_cycle: impl FnMut(&[Wait])) -> Self {
+        self.dependents = self.needs.reversed();
+        let sorted = self.needs.sorted(|cycle| {
+            let waits: Vec<_> = cycle.iter().map(|&node| self.wait(node)).collect();
             on_cycle(&waits);
         });
-        graph.depth = graph.chains(&graph.needs, sorted.iter());
-        graph.remaining = graph.chains(&graph.dependents, sorted.iter().rev());
-        graph
+        self.depth = self.chains(&self.needs, sorted.iter());
+        self.remaining = self.chains(&self.dependents, sorted.iter().rev());
+        self
     }
 
     fn link(&self, plan: &Plan, declared: &Links) -> Links {

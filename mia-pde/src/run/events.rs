@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use mia_agents::Usage;
+use mia_agents::{ModelRef, Usage};
 use mia_errors::NamedError;
 use mia_runtime::StreamId;
 use mia_runtime::process::Owner;
@@ -54,6 +54,13 @@ mia_runtime::events! {
         feedback: Option<String>,
         /// When.
         at: u64,
+    }
+
+    /// Workers carry the run out from here on, whether or not the process that began it lives.
+    RunHandedOver = "run.handed_over" {
+        /// The models that they use instead of the agents' own.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        models: Vec<ModelRef>,
     }
 
     /// Part of the run waits for approval. The rest goes on.

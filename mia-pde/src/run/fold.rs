@@ -38,19 +38,11 @@ impl RunReport {
                 "these events hold no run",
             ));
         };
-        let mut replay = Replay {
-            report: Self::new(run_id.clone()),
-            indices: HashMap::new(),
-        };
+        let (mut report, mut replay) = (Self::new(run_id.clone()), Replay::default());
         for event in events.filter(|it| *it.stream() == run_id && it.seq().is_some()) {
-            replay.apply(event).map_err(|error| {
-                let message = format!("run `{run_id}` cannot be read: {}", error.message());
-                NamedError::new(names::run::CORRUPTED, message)
-                    .with("runId", &run_id)
-                    .with("seq", event.seq())
-            })?;
+            replay.apply(event, &mut report)?;
         }
-        Ok(replay.report)
+        Ok(report)
     }
 
     pub(crate) fn new(run_id: StreamId) -> Self {
@@ -107,41 +99,58 @@ impl RunReport {
     }
 }
 
-struct Replay {
-    report: RunReport,
+/// Applies stored events to a report.
+#[derive(Default)]
+pub(crate) struct Replay {
     /// The index of each task of the approved plan.
     indices: HashMap<Arc<str>, usize>,
 }
 
 impl Replay {
-    fn apply(&mut self, event: &Event) -> Result<()> {
+    /// For the events that follow those which `report` was folded from.
+    pub(crate) fn after(report: &RunReport) -> Self {
+        let ids = report.tasks.iter().map(|task| task.id.clone());
+        let indices = ids.zip(0..).collect();
+        Self { indices }
+    }
+
+    pub(crate) fn apply(&mut self, event: &Event, report: &mut RunReport) -> Result<()> {
+        self.try_apply(event, report).map_err(|error| {
+            let run_id = event.stream();
+            let message = format!("run `{run_id}` cannot be read: {}", error.message());
+            NamedError::new(names::run::CORRUPTED, message)
+                .with("runId", run_id)
+                .with("seq", event.seq())
+        })
+    }
+
+    fn try_apply(&mut self, event: &Event, report: &mut RunReport) -> Result<()> {
         macro_rules! dispatch {
             (run: $($whole:ident)*; task: $($task:ident)*) => {
                 match event.event_type() {
-                    $($whole::TYPE => Fold::apply(event.decode::<$whole>()?, &mut self.report),)*
+                    $($whole::TYPE => Fold::apply(event.decode::<$whole>()?, report),)*
                     $($task::TYPE => {
                         let event = event.decode::<$task>()?;
                         let task = self.index(&event.task_id)?;
-                        FoldTask::apply(event, &mut self.report, task);
+                        FoldTask::apply(event, report, task);
                     })*
-                    _ => self.apply_either(event)?,
+                    _ => self.apply_either(event, report)?,
                 }
             };
         }
         dispatch! {
             run: RunStarted PlanProposed PlanApproved PlanDeclined ApprovalRequested RunChecked
-                FilesRecorded RunWarned RunFinished RunUndone;
+                RunHandedOver FilesRecorded RunWarned RunFinished RunUndone;
             task: TaskStarted TaskAssigned TaskProduced TaskRetrying TaskFinished
         }
         if event.is::<PlanApproved>() {
-            let ids = self.report.tasks.iter().map(|task| task.id.clone());
-            self.indices = ids.zip(0..).collect();
+            *self = Self::after(report);
         }
         Ok(())
     }
 
     /// The events that may or may not name a task.
-    fn apply_either(&mut self, event: &Event) -> Result<()> {
+    fn apply_either(&self, event: &Event, report: &mut RunReport) -> Result<()> {
         if event.is::<RunSpent>() {
             let spent = event.decode::<RunSpent>()?;
             match spent
@@ -150,23 +159,23 @@ impl Replay {
                 .map(|id| self.index(id))
                 .transpose()?
             {
-                Some(task) => FoldTask::apply(spent, &mut self.report, task),
-                None => Fold::apply(spent, &mut self.report),
+                Some(task) => FoldTask::apply(spent, report, task),
+                None => Fold::apply(spent, report),
             }
         } else if event.is::<ApprovalAnswered>() {
             let answer = event.decode::<ApprovalAnswered>()?;
             match &answer.pause {
                 Pause::BeforeTask { task_id } | Pause::Rerun { task_id } => {
                     let task = self.index(task_id)?;
-                    FoldTask::apply(answer, &mut self.report, task);
+                    FoldTask::apply(answer, report, task);
                 }
-                Pause::AfterStage { .. } => Fold::apply(answer, &mut self.report),
+                Pause::AfterStage { .. } => Fold::apply(answer, report),
             }
         }
         Ok(())
     }
 
-    fn index(&self, id: &str) -> Result<usize> {
+    pub(crate) fn index(&self, id: &str) -> Result<usize> {
         self.indices.get(id).copied().ok_or_else(|| {
             let message = format!("its plan has no task {}", quoted(id));
             NamedError::new(names::run::CORRUPTED, message)
@@ -216,13 +225,13 @@ folds! {
         report.request = event.request;
         report.settings = event.settings;
         report.progress.is_in_review = report.progress.proposal.is_some();
-        report.progress.owner = Some(event.owner);
+        (report.progress.owner, report.progress.handover) = (Some(event.owner), None);
         report.progress.last_at = event.at;
         (report.status, report.error, report.finished_at) = (RunStatus::Running, None, None);
         report.pauses.clear();
         report.checks.clear();
         for task in report.tasks.iter_mut().filter(|it| it.status != TaskStatus::Succeeded) {
-            (task.status, task.error) = (TaskStatus::Pending, None);
+            (task.status, task.error, task.may_rerun) = (TaskStatus::Pending, None, false);
         }
     }
 
@@ -253,13 +262,19 @@ folds! {
         }
     }
 
+    RunHandedOver => |event, report| {
+        report.progress.handover = Some(event);
+    }
+
     ApprovalRequested => |event, report| {
         report.pauses.push(event.pause);
     }
 
     ApprovalAnswered => |event, report| {
         if event.approved {
-            report.pauses.pop_if(|asked| *asked == event.pause);
+            if let Some(place) = report.pauses.iter().rposition(|it| *it == event.pause) {
+                report.pauses.remove(place);
+            }
             if let Pause::AfterStage { stage_id } = event.pause {
                 report.progress.passed_stages.insert(stage_id);
             }
@@ -268,6 +283,7 @@ folds! {
 
     ApprovalAnswered => |event, report, task| {
         report.tasks[task].passed_checkpoint |= event.approved;
+        report.tasks[task].may_rerun = event.approved;
         Fold::apply(event, report);
     }
 
@@ -277,7 +293,7 @@ folds! {
         task.status = TaskStatus::Running;
         task.attempts = event.attempt;
         (task.started_at, task.finished_at) = (Some(event.at), None);
-        task.unsettled = task.produced.is_none();
+        (task.unsettled, task.may_rerun) = (task.produced.is_none(), false);
     }
 
     TaskAssigned => |event, report, task| {
@@ -341,6 +357,7 @@ folds! {
         report.work_until(event.at);
         (report.status, report.verified) = (event.status, event.verified);
         (report.error, report.finished_at) = (event.error, Some(event.at));
+        report.progress.handover = None;
     }
 
     RunUndone => |_event, report| {

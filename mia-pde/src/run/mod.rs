@@ -6,7 +6,7 @@ mod report;
 mod settings;
 mod turn_budget;
 
-pub(crate) use fold::{Fold, FoldTask};
+pub(crate) use fold::{Fold, FoldTask, Replay};
 pub(crate) use report::Period;
 pub use report::{
     Assignment, Check, CheckKind, Pause, RunReport, RunStatus, TaskReport, TaskStatus, UndoReport,

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::RunSettings;
-use super::events::TaskProduced;
+use super::events::{RunHandedOver, TaskProduced};
 use crate::Plan;
 use crate::git::Snapshot;
 
@@ -71,6 +71,8 @@ pub(crate) struct Progress {
     pub(crate) last_at: u64,
     pub(crate) is_in_review: bool,
     pub(crate) owner: Option<Owner>,
+    /// Set while workers have the run.
+    pub(crate) handover: Option<RunHandedOver>,
 }
 
 /// The project's files around one stretch of work. A run that was killed has no `after`.
@@ -121,6 +123,9 @@ pub struct TaskReport {
     pub(crate) feedback: Option<NamedError>,
     #[serde(skip)]
     pub(crate) passed_checkpoint: bool,
+    /// It was approved since it last started, and since the run did.
+    #[serde(skip)]
+    pub(crate) may_rerun: bool,
 }
 
 macro_rules! statuses {

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use ready::{Ranks, ReadySet};
+use serde::{Deserialize, Serialize};
 use writers::Writers;
 pub use writes::Writes;
 
@@ -77,7 +78,8 @@ pub enum Step {
 }
 
 /// A place where a run waits for approval.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Checkpoint {
     /// Before the task with this index.
     BeforeTask(usize),
