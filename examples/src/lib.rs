@@ -18,6 +18,7 @@ pages! {
     events = "../../docs/events.md",
     foundations = "../../docs/foundations.md",
     frontends = "../../docs/frontends.md",
+    harnesses = "../../docs/harnesses.md",
     permissions = "../../docs/permissions.md",
     planning = "../../docs/planning.md",
     plans = "../../docs/plans.md",

@@ -85,8 +85,11 @@ pub(crate) enum Command {
     Chat(crate::commands::chat::ChatArgs),
     /// List this project's sessions
     Sessions,
-    /// List the agents
+    /// List the agents, or draft a new one
     Agents(agents::AgentsArgs),
+    /// Check or run a harness: a conversation with several modes
+    #[command(subcommand)]
+    Harness(crate::commands::harness::HarnessCommand),
     /// Explain, test and prove permission policies
     #[command(subcommand)]
     Policy(policy::PolicyCommand),

@@ -41,7 +41,9 @@ impl From<&NamedError> for Exit {
             | names::plan::PARSE_FAILED
             | names::run::NOT_FOUND
             | names::session::NOT_FOUND => Self::BadInput,
-            name if matches!(name.module(), "config" | "policy" | "usage") => Self::BadInput,
+            name if matches!(name.module(), "config" | "harness" | "policy" | "usage") => {
+                Self::BadInput
+            }
             _ => Self::Failed,
         }
     }

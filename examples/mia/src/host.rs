@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use console::style;
+use mia_core::harness::Harnesses;
 use mia_core::runtime::{Signal, Signals};
 use mia_core::{
     CancellationToken, Config, ConfigLoader, Mia, NamedError, Registry, Result, TurnOptions, names,
@@ -23,6 +24,7 @@ const TIME_TO_STOP: std::time::Duration = std::time::Duration::from_secs(10);
 pub(crate) struct Host {
     pub(crate) flags: Flags,
     pub(crate) terminal: Terminal,
+    pub(crate) harnesses: Harnesses,
     /// Cancelled by Ctrl-C and SIGTERM.
     pub(crate) interruption: CancellationToken,
     /// Set while Ctrl-C cancels this instead of the whole command.
@@ -36,6 +38,7 @@ impl Host {
         Self {
             flags,
             terminal,
+            harnesses: Harnesses::of_project(),
             interruption: CancellationToken::new(),
             foreground: RefCell::default(),
             loader: RefCell::default(),
@@ -153,6 +156,7 @@ impl Host {
         builder
             .approver(approver.clone())
             .plan_approver(approver)
+            .hook(self.harnesses.clone())
             .build()
     }
 

@@ -1,5 +1,6 @@
 use console::style;
 use mia_core::events::PermissionAsked;
+use mia_core::harness::SUBMIT_PLAN;
 use mia_core::runtime::text;
 use mia_core::{Approver, Consent, Context, Question, async_trait};
 use serde_json::Value;
@@ -12,7 +13,7 @@ use crate::view::prose::wrap;
 #[async_trait]
 impl Approver for TerminalApprover {
     async fn approve(&self, asked: &PermissionAsked, _: &Context) -> Consent {
-        if self.flags.approve_all {
+        if self.flags.approve_all || (self.flags.yes && asked.call.name == SUBMIT_PLAN) {
             return Consent::Once;
         }
         let question = question(asked, self.terminal.width());

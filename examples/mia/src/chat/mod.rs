@@ -148,7 +148,12 @@ impl Chat<'_> {
             return self.mia.agents().delete_session(self.session.id()).await;
         }
         if !self.host.flags.json {
-            let command = format!("mia chat --session {}", self.session.id());
+            // A harness may keep its sessions in a store of its own.
+            let way = match self.host.harnesses.of_session(&self.session).await? {
+                Some(running) => format!("harness run {}", running.harness().manifest().id()),
+                None => "chat".to_owned(),
+            };
+            let command = format!("mia {way} --session {}", self.session.id());
             self.host.terminal.note(dim("To come back:"));
             self.host.terminal.note(dim(command));
         }

@@ -6,7 +6,7 @@ use mia_core::{Prompt, Result};
 use super::{Chat, Next, Seat};
 use crate::commands::run;
 use crate::exit::Exit;
-use crate::model_choice::{announce, ready_model};
+use crate::model_choice::{announce, ready_model, ready_model_in};
 use crate::view::progress::Progress;
 use crate::view::turn;
 
@@ -52,7 +52,10 @@ impl Chat<'_> {
 
     /// The model is named when it changes.
     async fn settle_model_of(&mut self, agent: Option<&str>) -> Result<()> {
-        let model = ready_model(self.mia, agent, self.host).await?;
+        let model = match agent {
+            Some(agent) => ready_model_in(&self.session, agent, self.mia, self.host).await?,
+            None => ready_model(self.mia, None, self.host).await?,
+        };
         if self.model.as_ref() != Some(&model) {
             announce(&model, self.host);
             self.model = Some(model);

@@ -1,22 +1,38 @@
 //! `mia agents`.
 
-use clap::Args;
+use clap::{Args, Subcommand};
 use console::style;
 use mia_core::runtime::text;
 use mia_core::{Agent, Result};
 use serde_json::{Value, json};
 
+use super::new_agent::{NewAgentArgs, draft};
 use crate::exit::Exit;
 use crate::host::Host;
 
 #[derive(Debug, Args)]
 pub(crate) struct AgentsArgs {
+    #[command(subcommand)]
+    command: Option<AgentsCommand>,
     /// Include hidden agents
     #[arg(long)]
     all: bool,
 }
 
-pub(crate) async fn list(args: AgentsArgs, host: &Host) -> Result<Exit> {
+#[derive(Debug, Subcommand)]
+enum AgentsCommand {
+    /// Have a model draft an agent with the least permissions that fit, and save it
+    New(NewAgentArgs),
+}
+
+pub(crate) async fn dispatch(args: AgentsArgs, host: &Host) -> Result<Exit> {
+    match args.command {
+        Some(AgentsCommand::New(args)) => host.supervise(draft(args, host)).await,
+        None => list(args, host).await,
+    }
+}
+
+async fn list(args: AgentsArgs, host: &Host) -> Result<Exit> {
     let config = host.config().await?;
     let agents = config
         .agents()

@@ -4,7 +4,9 @@ pub(crate) mod agents;
 pub(crate) mod chat;
 pub(crate) mod decompose;
 pub(crate) mod doctor;
+pub(crate) mod harness;
 pub(crate) mod limits;
+pub(crate) mod new_agent;
 pub(crate) mod plan;
 pub(crate) mod policy;
 pub(crate) mod prompt;
@@ -32,7 +34,8 @@ pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
         Command::Prompt(args) => host.supervise(prompt::take_turn(args, host)).await,
         Command::Chat(args) => host.supervise(chat::start(args, host)).await,
         Command::Sessions => sessions::list(host).await,
-        Command::Agents(args) => agents::list(args, host).await,
+        Command::Agents(args) => agents::dispatch(args, host).await,
+        Command::Harness(command) => harness::dispatch(command, host).await,
         Command::Policy(command) => policy::dispatch(command, host).await,
         Command::Doctor => host.supervise(doctor::examine(host)).await,
         Command::Schema(args) => schema::print(&args, host),

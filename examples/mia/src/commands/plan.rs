@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
 use mia_core::pde::{Plan, render};
-use mia_core::{Issue, Result, ResultExt, names};
+use mia_core::{Issue, NamedError, Result, ResultExt, names};
 use serde_json::json;
 
 use crate::exit::Exit;
@@ -54,19 +54,23 @@ async fn check(file: &Path, host: &Host) -> Result<Exit> {
             view::count(plan.tasks().count(), "task")
         )),
         Err(error) if host.flags.json && error.name().module() == "plan" => {
-            let mut issues = error.issues();
-            if issues.is_empty() {
-                issues.push(Issue::new("", error.message()));
-            }
-            // The line is the verdict and the error at once, so that both kinds of script can read it.
-            let verdict = json!({"valid": false, "issues": issues, "name": error.name().as_str(),
-                "message": error.message(), "metadata": error.metadata()});
-            host.terminal.json(&verdict);
-            return Ok(Exit::BadInput);
+            return Ok(refuse(&error, host));
         }
         Err(error) => return Err(error),
     }
     Ok(Exit::Done)
+}
+
+/// Prints a line that is the verdict and the error at once, so that both kinds of script can read it.
+pub(crate) fn refuse(error: &NamedError, host: &Host) -> Exit {
+    let mut issues = error.issues();
+    if issues.is_empty() {
+        issues.push(Issue::new("", error.message()));
+    }
+    let verdict = json!({"valid": false, "issues": issues, "name": error.name().as_str(),
+        "message": error.message(), "metadata": error.metadata()});
+    host.terminal.json(&verdict);
+    Exit::BadInput
 }
 
 fn show(file: &Path, format: Format, host: &Host) -> Result<Exit> {

@@ -22,6 +22,8 @@ enum Subject {
     Plan,
     /// One line of a command's --json events
     Event,
+    /// The frontmatter of a harness manifest
+    Harness,
 }
 
 pub(crate) fn print(args: &SchemaArgs, host: &Host) -> Result<Exit> {
@@ -29,6 +31,7 @@ pub(crate) fn print(args: &SchemaArgs, host: &Host) -> Result<Exit> {
         Subject::Config => Config::loader(".").json_schema(),
         Subject::Plan => mia_core::schemars::schema_for!(Plan).to_value(),
         Subject::Event => mia_core::event_schema(),
+        Subject::Harness => mia_core::harness::Manifest::schema(),
     };
     host.terminal.line(format!("{schema:#}"));
     Ok(Exit::Done)

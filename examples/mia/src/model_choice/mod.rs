@@ -7,7 +7,7 @@ mod embedded;
 
 use console::style;
 use mia_core::runtime::text;
-use mia_core::{Config, Mia, ModelRef, NamedError, Result, names};
+use mia_core::{Config, Mia, ModelRef, NamedError, Result, Session, TurnOptions, names};
 
 use crate::host::Host;
 
@@ -27,11 +27,41 @@ pub(crate) async fn ready_model(mia: &Mia, agent: Option<&str>, host: &Host) -> 
         .models()
         .first()
         .cloned();
+    make_ready(chosen, mia, host).await
+}
+
+/// The same for the next turn of `session`, whose harness may name the model.
+pub(crate) async fn ready_model_in(
+    session: &Session,
+    agent: &str,
+    mia: &Mia,
+    host: &Host,
+) -> Result<ModelRef> {
+    let running = host.harnesses.of_session(session).await?;
+    let Some(running) = running.filter(|_| host.flags.model.is_empty()) else {
+        return ready_model(mia, Some(agent), host).await;
+    };
+    let active = running.status().await?.mode;
+    let Some(mode) = running.harness().modes().find(|mode| mode.id == active) else {
+        return ready_model(mia, Some(agent), host).await;
+    };
+    let cx = mia.agents().context(&mode.agent, TurnOptions::new())?;
+    let choices = [
+        mode.model.as_ref(),
+        cx.models().first(),
+        mode.default_model.as_ref(),
+    ];
+    make_ready(choices.into_iter().flatten().next().cloned(), mia, host).await
+}
+
+async fn make_ready(chosen: Option<ModelRef>, mia: &Mia, host: &Host) -> Result<ModelRef> {
+    #[cfg(not(feature = "local"))]
+    let _ = host;
     #[cfg(feature = "local")]
     let chosen = host
         .interruptible(embedded::settle(chosen, mia, host))
         .await??;
-    chosen.ok_or_else(|| NamedError::new(names::agent::NO_MODEL, advice(&config)))
+    chosen.ok_or_else(|| NamedError::new(names::agent::NO_MODEL, advice(&mia.config())))
 }
 
 pub(crate) fn announce(model: &ModelRef, host: &Host) {

@@ -8,6 +8,7 @@ use mia_core::events::{
     AgentSwitched, ModelReplied, PermissionAsked, ReasoningDelta, SubagentFinished,
     SubagentStarted, TextDelta, TextWithdrawn, ToolFinished, ToolProgress, ToolStarted,
 };
+use mia_core::harness::events::ModeSwitched;
 use mia_core::runtime::text;
 use mia_core::{Answer, Event, Result, StreamId, ToolKind, Turn};
 
@@ -98,6 +99,8 @@ impl TurnView {
             }
         } else if let Some(switched) = event.get::<AgentSwitched>() {
             lines.push(format!("▸ {} takes over", brief(&switched.to, 60)));
+        } else if let Some(switched) = event.get::<ModeSwitched>() {
+            lines.push(format!("▸ mode {}", brief(&switched.to, 60)));
         }
         self.track(event);
         if !lines.is_empty() {

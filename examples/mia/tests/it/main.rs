@@ -7,6 +7,7 @@ mod ci_job;
 mod doctor;
 mod durability;
 mod failures;
+mod harnesses;
 mod interruption;
 mod planners;
 mod policy;
