@@ -18,10 +18,18 @@ impl PlanApprover for TerminalApprover {
         let will_ask = !self.flags.says_yes() && self.terminal.is_interactive();
         self.terminal.catch_up().await;
         if will_ask {
-            self.terminal.note(describe(review, view::stderr_color()));
+            self.terminal.note(describe(
+                review,
+                view::stderr_color(),
+                self.terminal.width(),
+            ));
         } else if !self.flags.json {
             self.terminal.set_live(Vec::new());
-            self.terminal.line(describe(review, view::stdout_color()));
+            self.terminal.line(describe(
+                review,
+                view::stdout_color(),
+                self.terminal.result_width(),
+            ));
         }
         if self.flags.says_yes() {
             return Verdict::Approve;
@@ -65,8 +73,11 @@ impl PlanApprover for TerminalApprover {
     }
 }
 
-fn describe(review: &PlanReview, color: render::Color) -> String {
-    let mut lines = vec![String::new(), render::terminal(&review.plan, color)];
+fn describe(review: &PlanReview, color: render::Color, width: usize) -> String {
+    let mut lines = vec![
+        String::new(),
+        view::prose::fold(&render::terminal(&review.plan, color), width),
+    ];
     if !review.commands.is_empty() {
         lines.push("Commands that will run:".to_owned());
     }

@@ -93,6 +93,10 @@ impl Chat<'_> {
             ("pde", "") => self.seats.take(Seat::Pde),
             ("pde", request) => return self.plan_and_run(request).await.map(Some),
             ("retry", "") => return self.take_turn(self.session.resume()).await.map(Some),
+            ("new" | "clear" | "resume", _) if self.jobs.running() > 0 => {
+                let message = "this session has jobs at work; wait for them, or /jobs cancel ID";
+                return Err(NamedError::new(names::session::BUSY, message));
+            }
             ("new" | "clear", "") => {
                 let agent = self.session.state().await?.agent;
                 let session = self.mia.new_session().agent(agent).await?;

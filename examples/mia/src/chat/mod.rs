@@ -3,6 +3,7 @@
 mod commands;
 mod editor;
 mod input;
+mod jobs;
 mod recap;
 mod seats;
 mod work;
@@ -11,6 +12,7 @@ use mia_core::events::{AgentSwitched, SessionCreated};
 use mia_core::{Mia, ModelRef, Result, Session, names};
 
 use self::input::Input;
+use self::jobs::Jobs;
 use self::seats::{Seat, Seats};
 use crate::exit::Exit;
 use crate::host::Host;
@@ -39,6 +41,8 @@ pub(crate) async fn converse(
         session,
         is_resumed: options.is_resumed,
         seats: Seats::new(options.pde),
+        jobs: Jobs::new(mia),
+        detaches_jobs: false,
         model: None,
     };
     let outcome = tokio::select! {
@@ -57,6 +61,9 @@ struct Chat<'a> {
     session: Session,
     is_resumed: bool,
     seats: Seats,
+    jobs: Jobs,
+    /// Only the line editor can show jobs between turns. Without it, a turn waits for its own.
+    detaches_jobs: bool,
     /// The model that was named last.
     model: Option<ModelRef>,
 }
@@ -75,23 +82,29 @@ impl Chat<'_> {
         self.refresh_seats().await?;
         self.settle_model().await?;
         let mut input = Input::open(host, self.mia);
+        self.detaches_jobs = matches!(input, Input::Editor(_));
         if terminal.is_interactive() && self.is_resumed {
             self.recap().await?;
         }
+        let mut has_warned = false;
         loop {
             let line = input.read(self).await?;
             if host.interruption.is_cancelled() {
                 return Ok(Exit::Interrupted);
             }
             let Some(line) = line else {
-                return Ok(Exit::Done);
+                if self.may_leave(&mut has_warned) {
+                    return Ok(Exit::Done);
+                }
+                continue;
             };
             if terminal.is_interactive() {
                 host.start_foreground_work();
             }
             match self.obey(&line).await {
                 _ if host.interruption.is_cancelled() => return Ok(Exit::Interrupted),
-                Ok(Next::Quit) => return Ok(Exit::Done),
+                Ok(Next::Quit) if self.may_leave(&mut has_warned) => return Ok(Exit::Done),
+                Ok(Next::Quit) => continue,
                 // A script's later lines count on its earlier ones.
                 Ok(Next::Stumbled(exit)) if !terminal.is_interactive() => return Ok(exit),
                 Err(error) if !terminal.is_interactive() => return Err(error),
@@ -101,6 +114,7 @@ impl Chat<'_> {
                 Err(error) => view::report(terminal, host.flags.json, &error),
                 Ok(_) => {}
             }
+            has_warned = false;
             self.refresh_seats().await?;
             if terminal.is_interactive() && !line.trim().is_empty() {
                 terminal.note("");
@@ -129,6 +143,16 @@ impl Chat<'_> {
             Some(prompt) => self.take_turn(self.session.prompt(prompt.as_str())).await,
             None => Ok(Next::GoOn),
         }
+    }
+
+    /// Leaving ends the jobs, so it takes two tries while there are any.
+    fn may_leave(&self, has_warned: &mut bool) -> bool {
+        if self.jobs.running() == 0 || std::mem::replace(has_warned, true) {
+            return true;
+        }
+        let jobs = view::count(self.jobs.running(), "job");
+        self.hint(&format!("Leave again to stop {jobs} still at work."));
+        false
     }
 
     /// A command, or a turn, may have changed the config or the agent.

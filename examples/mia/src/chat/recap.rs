@@ -18,7 +18,7 @@ impl Chat<'_> {
         let mut exchanges: Vec<(&str, &str)> = Vec::new();
         for message in history.iter() {
             match (message, exchanges.last_mut()) {
-                (Message::User(said), _) => exchanges.push((&said.text, "")),
+                (Message::User(said), _) if !said.synthetic => exchanges.push((&said.text, "")),
                 (Message::Assistant(reply), Some((_, answer))) if !reply.text.is_empty() => {
                     *answer = &reply.text;
                 }

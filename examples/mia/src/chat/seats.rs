@@ -36,7 +36,13 @@ impl Seats {
         let listed = config
             .agents()
             .filter(|agent| agent.mode().is_primary() && !agent.is_hidden());
-        self.agents = listed.map(|it| Seat::Agent(it.key().to_owned())).collect();
+        let mut listed: Vec<_> = listed.collect();
+        // Those that are only ever talked to come first.
+        listed.sort_by_key(|agent| agent.mode().is_subagent());
+        self.agents = listed
+            .iter()
+            .map(|it| Seat::Agent(it.key().to_owned()))
+            .collect();
         if let Seat::Agent(key) = &mut self.taken {
             *key = active;
         }

@@ -21,7 +21,10 @@ impl Chat<'_> {
     pub(super) async fn take_turn(&mut self, prompt: Prompt) -> Result<Next> {
         let agent = self.session.state().await?.agent;
         self.settle_model_of(Some(&agent)).await?;
-        let options = self.host.turn_options(&self.host.crew());
+        let mut options = self.host.turn_options(&self.host.crew());
+        if self.detaches_jobs {
+            options = options.with_detached_jobs();
+        }
         let turn = prompt.options(options).start();
         turn::follow(turn, self.session.id(), self.host).await?;
         Ok(Next::GoOn)

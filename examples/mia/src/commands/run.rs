@@ -190,7 +190,9 @@ pub(crate) async fn show(mut run: Run, mut progress: Progress, host: &Host) -> R
             return Err(error.clone());
         }
         _ if host.flags.json => {}
-        _ => host.terminal.write(&summary(&report)),
+        _ => host
+            .terminal
+            .write(&summary(&report, host.terminal.result_width())),
     }
     Ok(report)
 }

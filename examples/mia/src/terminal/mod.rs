@@ -25,6 +25,8 @@ pub(crate) struct Terminal {
     screen: Arc<Mutex<Screen>>,
     /// Locked while a question is open, so that two never share the screen.
     keyboard: Arc<tokio::sync::Mutex<Keyboard>>,
+    /// Each question that waits for the keyboard holds a clone.
+    queue: Arc<Mutex<Arc<()>>>,
     viewer: Arc<Mutex<Option<mpsc::UnboundedSender<WaitingQuestion>>>>,
 }
 
@@ -81,7 +83,9 @@ impl Terminal {
         if !self.is_interactive() {
             return None;
         }
+        let place = Arc::clone(&lock(&self.queue));
         let mut keyboard = self.keyboard.lock().await;
+        drop(place);
         self.catch_up().await;
         keyboard.forget_earlier_input();
         self.read_line(&mut keyboard, prompt).await
@@ -114,6 +118,10 @@ impl Terminal {
             is_mid_line: false,
         };
         (question, keyboard)
+    }
+
+    pub(crate) fn has_waiting_question(&self) -> bool {
+        Arc::strong_count(&lock(&self.queue)) > 1
     }
 
     /// For whoever draws events: each question comes here first, and waits until it is dropped, so

@@ -3,7 +3,7 @@
 use console::style;
 use mia_core::events::{ModelFellBack, ModelRetrying, SubagentStarted, ToolFinished};
 use mia_core::runtime::{ErrorOccurred, text};
-use mia_core::{CallLabel, Event, ToolResult};
+use mia_core::{CallLabel, DelegationKind, Event, ToolResult};
 
 use super::prose::wrap;
 use crate::terminal::brief;
@@ -16,7 +16,12 @@ pub(crate) fn activity(event: &Event, width: usize) -> Vec<String> {
         return outcome(&label, &result, width);
     }
     if let Some(started) = event.get::<SubagentStarted>() {
-        return vec![format!("▸ @{}", brief(&started.agent, 60))];
+        let job = match started.kind {
+            DelegationKind::Background => format!("(job {})", started.id),
+            _ => String::new(),
+        };
+        let line = format!("▸ @{} {job} {}", started.agent, started.description);
+        return vec![brief(&line, width)];
     }
     let problem = if let Some(retrying) = event.get::<ModelRetrying>() {
         let seconds = retrying.delay_ms as f64 / 1000.0;

@@ -67,8 +67,7 @@ impl Progress {
             self.tick();
         } else if let Some(TaskStarted { task_id, .. }) = event.get() {
             let about = self.descriptions.get(&*task_id).map_or("", String::as_str);
-            self.terminal
-                .note(format!("▸ {}  {}", label(&task_id), brief(about, 100)));
+            self.tell(&format!("▸ {}  {}", label(&task_id), brief(about, 100)));
             self.running.insert(task_id, Instant::now());
         } else if let Some(TaskAssigned {
             task_id,
@@ -85,15 +84,14 @@ impl Progress {
         }) = event.get()
         {
             let why = brief(error.message(), 200);
-            self.terminal.note(format!(
+            self.tell(&format!(
                 "↻ {}  attempt {attempt}, after: {why}",
                 label(&task_id)
             ));
         } else if let Some(finished) = event.get() {
             self.finish(&finished);
         } else if let Some(RunWarned { warning, .. }) = event.get() {
-            self.terminal
-                .note(format!("warning: {}", brief(warning.message(), 400)));
+            self.tell(&format!("warning: {}", brief(warning.message(), 400)));
         } else {
             self.draw_session_event(event);
         }
@@ -114,6 +112,11 @@ impl Progress {
         self.spinner.show(&busy, &self.terminal);
     }
 
+    fn tell(&self, line: &str) {
+        self.terminal
+            .note(super::prose::fold(line, self.terminal.width()));
+    }
+
     fn learn(&mut self, plan: &Plan) {
         self.descriptions = plan
             .tasks()
@@ -130,7 +133,7 @@ impl Progress {
         if took.is_some() || finished.status == TaskStatus::Failed {
             let mark = summary::mark(finished.status).for_stderr();
             let id = label(&finished.task_id);
-            self.terminal.note(format!(
+            self.tell(&format!(
                 "{mark} {id}  {}{}",
                 finished.status,
                 took.unwrap_or_default()

@@ -152,6 +152,28 @@ pub(crate) fn wrap(text: &str, width: usize) -> String {
     whole.trim_end().to_owned()
 }
 
+/// Like [`wrap`], for text that is already safe to show and may have colours. The rest of a line
+/// goes two columns further in than its start.
+pub(crate) fn fold(text: &str, width: usize) -> String {
+    let mut folded = String::new();
+    for line in text.split_inclusive('\n') {
+        let indent = line.len() - line.trim_start_matches(' ').len();
+        let hang = (indent + 2).min(width / 2);
+        let mut column = 0;
+        for word in line.split_inclusive(' ') {
+            let word_width = measure_text_width(word.trim_end());
+            if column > hang && column + word_width > width && word_width > 0 {
+                folded.truncate(folded.trim_end_matches(' ').len());
+                folded += &format!("\n{:hang$}", "");
+                column = hang;
+            }
+            folded += word;
+            column += word_width + 1;
+        }
+    }
+    folded
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -163,6 +185,12 @@ mod tests {
         assert_eq!(wrap("  one two three", 9), "  one two\n  three");
         assert_eq!(wrap("日本語の文章です", 9), "日本語の\n文章です");
         assert_eq!(wrap("a\r\nb\x1b[2J\rc", 80), "a\nb\\u{1b}[2J\\rc");
+    }
+
+    #[test]
+    fn colours_take_no_room_in_a_fold() {
+        let folded = fold("a\n \x1b[1mone\x1b[0m  two three\n", 9);
+        assert_eq!(folded, "a\n \x1b[1mone\x1b[0m  two\n   three\n");
     }
 
     #[test]

@@ -12,7 +12,7 @@ use crate::terminal::brief;
 const MOST_TASKS_LISTED: usize = 50;
 const MOST_LINES_QUOTED: usize = 12;
 
-pub(crate) fn summary(report: &RunReport) -> String {
+pub(crate) fn summary(report: &RunReport, width: usize) -> String {
     let mut lines = Vec::new();
     let has_begun = report
         .tasks
@@ -38,6 +38,8 @@ pub(crate) fn summary(report: &RunReport) -> String {
     if let Some(error) = &report.error {
         lines.push(text::printable(&error.to_string()).into_owned());
     }
+    // The next step is a command, to be copied in one piece.
+    let mut lines = vec![super::prose::fold(&lines.join("\n"), width)];
     lines.extend(next_step(report, has_begun));
     format!("\n{}\n", lines.join("\n"))
 }

@@ -167,7 +167,7 @@ impl TurnView {
             self.running.retain(|it| !is_call(it, &result.call_id));
         } else if let Some(started) = event.get::<SubagentStarted>() {
             let agent = brief(&started.agent, 20);
-            let title = format!("@{agent}");
+            let title = format!("@{agent} {}", brief(&started.description, 60));
             self.running.push(begun(&started.session_id, None, title));
             self.subagents.insert(started.session_id, agent);
         } else if let Some(SubagentFinished { session_id, .. }) = event.get() {

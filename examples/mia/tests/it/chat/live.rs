@@ -24,15 +24,16 @@ fn a_new_user_asks_switches_mentions_approves_cancels_plans_quits_and_resumes() 
         window.prompts("build").says("be long");
         window.shows("words whole.\nWrapping").prompts("build");
 
-        window.press("Tab").prompts("explore");
         window.press("Tab").prompts("plan").says("who are you");
         window.shows("You said: who are you").prompts("plan");
         let system = |turn: usize| server.requests()[turn]["messages"][0].clone();
         assert_ne!(system(0), system(1));
+        window.press("Tab").prompts("explore");
         window.press("Tab").prompts("build");
 
         window.types("@").shows("@general").types("ex").press("Tab");
         window.says("the typo").shows("build> @explore the typo");
+        window.shows("▸ @explore").shows("It is in notes.txt.");
 
         window.prompts("build").says("fix the typo");
         window.shows("-teh end\n+the end").shows("Allow it?");
@@ -119,4 +120,29 @@ fn pastes_failures_and_hostile_text_leave_the_chat_in_order() {
     window.says("y").shows("You said: y").prompts("build");
     assert_eq!(project.read("notes.txt").unwrap(), "one\nteh end\n");
     window.press("BTab").prompts("pde").press("C-d").exits(0);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_job_runs_on_between_turns_and_its_question_waits_for_enter() {
+    let (project, server) = project();
+    // The job asks only once the prompt is back.
+    let hold = super::JOBS_MAY_ANSWER.lock().unwrap();
+    let window = Window::open(&project, &[], true);
+    window.prompts("build").says("start a job");
+    window.shows("build>\njob 1 @general");
+    window.press("C-d").shows("Leave again to stop 1 job");
+    drop(hold);
+    window
+        .shows("A job has a question")
+        .types("y")
+        .shows("build> y");
+    window.press("BSpace").press("Enter").shows("Allow it?");
+    assert_eq!(project.read("notes.txt").unwrap(), "one\nteh end\n");
+    window.says("y").shows("Job 1 (@general) is done");
+    assert_eq!(project.read("notes.txt").unwrap(), "one\nthe end\n");
+    window.says("and now").shows("You said:").prompts("build");
+    let request = server.requests().pop().unwrap().to_string();
+    assert!(request.contains("is done"), "{request}");
+    window.press("C-d").exits(0);
 }

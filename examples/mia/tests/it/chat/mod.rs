@@ -14,6 +14,8 @@ use crate::support::{ModelServer, Outcome, Project, Say};
 
 const HOSTILE: &str = "before\x1b[2J\x1b]0;owned\x07\rafter";
 
+static JOBS_MAY_ANSWER: std::sync::Mutex<()> = std::sync::Mutex::new(());
+
 /// A model that goes by the last message.
 fn model(request: &Value) -> Say {
     let last = request["messages"].as_array().unwrap().last().unwrap();
@@ -24,6 +26,12 @@ fn model(request: &Value) -> Say {
         false => said.rsplit("\n\n").next().unwrap(),
     };
     let text = |text: &str| Say::Text(text.to_owned());
+    let fix = || {
+        Say::Call(
+            "edit",
+            json!({"path": "notes.txt", "find": "teh", "replace": "the"}),
+        )
+    };
     if request.to_string().contains(r#""needs":{"#) {
         return text(r#"{"steps": [{"do": "Create hello.txt containing hi", "needs": []}]}"#);
     }
@@ -34,11 +42,16 @@ fn model(request: &Value) -> Say {
             Say::Call("write", json!({"path": "hello.txt", "content": "hi\n"}))
         }
         _ if said.contains("@explore") => text("FOUND notes.txt"),
-        "fix the typo" => Say::Call(
-            "edit",
-            json!({"path": "notes.txt", "find": "teh", "replace": "the"}),
-        ),
+        "fix the typo" => fix(),
+        "wait, then fix" => {
+            drop(JOBS_MAY_ANSWER.lock());
+            fix()
+        }
         "take your time" => Say::Call("bash", json!({"command": "sleep 600"})),
+        "start a job" => Say::Call(
+            "task",
+            json!({"subagent_type": "general", "prompt": "wait, then fix", "background": true}),
+        ),
         "be long" => text(&"Wrapping keeps words whole. ".repeat(6)),
         "be hostile" => text(HOSTILE),
         "fail" => Say::Status(400),
