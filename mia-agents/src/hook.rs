@@ -66,6 +66,12 @@ pub trait Hook: Send + Sync + 'static {
         Ok(None)
     }
 
+    /// When no hook has sent the model back, so that the turn ends with this answer. A
+    /// cancellation does not interrupt it.
+    async fn on_answer(&self, answer: &str, cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
     /// The slash commands that this feature offers under `config`.
     fn commands(&self, config: &Config) -> Vec<Arc<dyn Command>> {
         Vec::new()

@@ -53,9 +53,10 @@ pub use agents::AgentRunner;
 #[doc(hidden)]
 pub use execute::remote;
 pub use execute::{
-    ApproveAll, Executor, PlanApprover, PlanReview, PlannedCommand, Run, RunContext, RunOptions,
-    RunSummary, TaskContext, TaskInput, TaskOutput, TaskRunner, Verdict,
+    ApproveAll, Executor, PlanApprover, PlanReview, PlannedCommand, Run, RunContext, RunGate,
+    RunOptions, RunSummary, TaskContext, TaskInput, TaskOutput, TaskRunner, Verdict,
 };
+pub use git::{FileSnapshot, ProjectFiles};
 pub use plan::{Direction, ExecutionType, Graph, Order, Plan, Stage, Task, Wait};
 #[cfg(feature = "remote")]
 pub use planner::RemotePlanner;

@@ -23,6 +23,7 @@ pub(crate) struct Frame {
     pub(super) lineage: Lineage,
     pub(super) options: TurnOptions,
     pub(super) workspace: Workspace,
+    pub(super) relocated: OnceLock<Workspace>,
     pub(super) cancellation: CancellationToken,
     pub(super) stop_reason: OnceLock<NamedError>,
     pub(super) is_handing_over: AtomicBool,
@@ -135,6 +136,7 @@ impl Frame {
             stop_reason: OnceLock::new(),
             is_handing_over: AtomicBool::new(false),
             timers: Mutex::default(),
+            relocated: OnceLock::new(),
             outlet,
             bounds: Mutex::new(Bounds {
                 policy,

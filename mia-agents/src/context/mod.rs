@@ -79,7 +79,13 @@ impl Context {
 
     /// The project's root, working directory and home, as the policy sees them.
     pub fn workspace(&self) -> &Workspace {
-        &self.frame.workspace
+        self.frame.relocated.get().unwrap_or(&self.frame.workspace)
+    }
+
+    /// For [`Hook::before_turn`]: moves this work, and its subagents, to a copy of the project.
+    /// Only the first call counts.
+    pub fn relocate(&self, workspace: Workspace) {
+        self.frame.relocated.get_or_init(|| workspace);
     }
 
     /// The id of the tool call that is running, inside a tool.

@@ -157,6 +157,9 @@ async fn conclude(
             return Ok(Err(message));
         }
     }
+    for hook in cx.hooks() {
+        hook.on_answer(&reply.text, cx).await?;
+    }
     Ok(Ok(Answer {
         text: reply.text,
         value,

@@ -38,6 +38,14 @@ pub(super) async fn conduct(
 ) -> Result<RunReport> {
     let log = executor.log.clone();
     let outcome = async {
+        let options = match (&executor.gate, &origin) {
+            (Some(gate), Origin::Request(request)) => {
+                request.validate()?;
+                let admission = gate.admit(request, options);
+                catch_panic(names::task::PANICKED, "the gate", admission).await?
+            }
+            _ => options,
+        };
         let is_resume = matches!(origin, Origin::Record);
         let ledger = Arc::new(open(executor, &id, is_resume, options, sink.clone()).await?);
         let cx = RunContext::new(ledger.clone(), cancellation);

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, UNIX_EPOCH};
 
-use mia_errors::{NamedError, Result, ResultExt, names};
+use mia_errors::{NamedError, Result, names};
 use mia_runtime::support::lock;
 use tokio::task::JoinSet;
 
@@ -13,19 +13,11 @@ use super::ledger::Ledger;
 use super::{TaskContext, expected_files};
 use crate::events::{FilesRecorded, RunWarned};
 use crate::file_name::file_name;
-use crate::git::{Pulse, Repository, Snapshot, Worktree};
+use crate::git::{Pulse, Repository, Snapshot, Worktree, blocking};
 use crate::plan::quoted;
 use crate::{Isolation, RunReport, Task, UndoReport, Writes};
 
 const MOST_DROPPED_NAMED: usize = 10;
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .or_named(names::run::GIT_FAILED)?
-}
 
 async fn repository_of(directory: &Path) -> Result<Option<Repository>> {
     let directory = directory.to_owned();

@@ -7,6 +7,7 @@ mod conductor;
 mod context;
 mod dispatch;
 mod files;
+mod gate;
 mod handle;
 mod history;
 mod jobs;
@@ -31,6 +32,7 @@ pub use approval::{ApproveAll, PlanApprover, PlanReview, PlannedCommand, Verdict
 pub(crate) use checks::{expected_files, schema_check};
 use conductor::Origin;
 pub use context::{RunContext, TaskContext, TaskInput};
+pub use gate::RunGate;
 pub use handle::Run;
 pub use history::RunSummary;
 pub use options::RunOptions;
@@ -52,6 +54,7 @@ pub struct Executor {
     runners: BTreeMap<String, Arc<dyn TaskRunner>>,
     approver: Option<Arc<dyn PlanApprover>>,
     planner: Option<Arc<dyn Decomposer>>,
+    gate: Option<Arc<dyn RunGate>>,
     directory: Option<PathBuf>,
     /// Who carries out approved plans, if not this process.
     remote: Option<Arc<dyn remote::Remote>>,
@@ -68,6 +71,7 @@ impl Executor {
             runners: BTreeMap::new(),
             approver: None,
             planner: None,
+            gate: None,
             directory: None,
             remote: None,
             max_parallel: Scheduler::DEFAULT_MAX_PARALLEL,
@@ -98,6 +102,12 @@ impl Executor {
     /// Sets the planner for requests, feedback and re-planning.
     pub fn planner(mut self, planner: impl Decomposer + 'static) -> Self {
         self.planner = Some(Arc::new(planner));
+        self
+    }
+
+    /// Sets who judges a request before it is planned.
+    pub fn gate(mut self, gate: impl RunGate) -> Self {
+        self.gate = Some(Arc::new(gate));
         self
     }
 

@@ -6,6 +6,7 @@
 
 mod command;
 mod ignored;
+mod project;
 mod restore;
 mod snapshot;
 mod undo;
@@ -18,6 +19,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use mia_errors::{Result, ResultExt, names};
 
 use command::{Git, path_of};
+pub use project::{FileSnapshot, ProjectFiles};
 pub(crate) use snapshot::Snapshot;
 pub(crate) use worktree::Worktree;
 
@@ -142,6 +144,14 @@ impl Pulse {
         let modified = fs::metadata(&self.0).and_then(|file| file.modified());
         modified.unwrap_or(UNIX_EPOCH)
     }
+}
+
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .or_named(names::run::GIT_FAILED)?
 }
 
 fn make_folder(path: &Path) -> Result<()> {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use mia_errors::Result;
+use serde::{Deserialize, Serialize};
 
 use super::{Git, Repository, path_of};
 
@@ -21,7 +22,8 @@ pub(super) struct Entry {
 }
 
 /// The files at one moment.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Snapshot {
     pub(crate) tree: String,
     /// A blob that lists paths. Before the work: those that exist and are not in the tree. After

@@ -23,6 +23,13 @@ pub(crate) struct Worktree {
     claims: Claims,
 }
 
+impl Worktree {
+    /// Where it is kept if that attempt's merge fails.
+    pub(super) fn place_aside(&self, attempt: u32) -> PathBuf {
+        self.root.with_extension(format!("conflict-{attempt}"))
+    }
+}
+
 impl Repository {
     /// The worktree called `name`: the one that is there, or a copy of the project as it stands.
     /// If it `has_work`, a new copy will only do when that work was merged.
@@ -121,6 +128,19 @@ impl Repository {
         Ok(dropped)
     }
 
+    /// Removes the worktree called `name`, with its changes.
+    pub(super) fn discard(&self, name: &str) -> Result<()> {
+        let root = self.private.join("work").join(name);
+        let _ = fs::remove_file(self.merge_mark(&root));
+        let _ = fs::remove_file(base_file(&root));
+        match fs::remove_dir_all(&root) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+            removed => {
+                removed.or_named_with(names::fs::WRITE_FAILED, || root.display().to_string())
+            }
+        }
+    }
+
     fn merge_mark(&self, root: &Path) -> PathBuf {
         self.private
             .join("merged")
@@ -165,7 +185,7 @@ impl Repository {
 
 /// Keeps a worktree that cannot be merged under another name, so that a new attempt starts afresh.
 fn set_aside(worktree: &Worktree, attempt: u32, conflicts: &[GitPath]) -> NamedError {
-    let aside = worktree.root.with_extension(format!("conflict-{attempt}"));
+    let aside = worktree.place_aside(attempt);
     let kept = match fs::rename(&worktree.root, &aside) {
         Ok(()) => &aside,
         Err(_) => &worktree.root,

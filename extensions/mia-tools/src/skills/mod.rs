@@ -64,6 +64,7 @@ impl Skill {
 #[derive(Clone, Debug, Default)]
 pub struct Skills {
     own: Vec<Skill>,
+    sources: Vec<fn(&Config) -> Vec<Skill>>,
     disabled: BTreeSet<String>,
 }
 
@@ -80,6 +81,13 @@ impl Skills {
         self
     }
 
+    /// Adds the skills that `source` gives for the config in force. Files replace these too.
+    #[must_use]
+    pub fn with_source(mut self, source: fn(&Config) -> Vec<Skill>) -> Self {
+        self.sources.push(source);
+        self
+    }
+
     /// Leaves out the skill of this name, wherever it comes from.
     #[must_use]
     pub fn without(mut self, name: impl Into<String>) -> Self {
@@ -91,11 +99,16 @@ impl Skills {
     pub fn discover(&self, config: &Config) -> (Vec<Skill>, Vec<NamedError>) {
         let (found, problems) = discover::in_folders(config);
         let mut by_name = BTreeMap::new();
-        for skill in self.own.iter().cloned().chain(found) {
+        for skill in self.not_on_disk(config).chain(found) {
             by_name.insert(skill.name.clone(), skill);
         }
         by_name.retain(|name, _| !self.disabled.contains(name));
         (by_name.into_values().collect(), problems)
+    }
+
+    fn not_on_disk(&self, config: &Config) -> impl Iterator<Item = Skill> {
+        let sourced = self.sources.iter().flat_map(|source| source(config));
+        sourced.chain(self.own.iter().cloned())
     }
 }
 
@@ -103,7 +116,8 @@ impl Skills {
 impl Hook for Skills {
     async fn before_turn(&self, turn: &mut TurnSetup, cx: &Context) -> Result<()> {
         if cx.policy().always_denies(SKILL)
-            || (self.own.is_empty() && cx.config().skill_folders().is_empty())
+            || (cx.config().skill_folders().is_empty()
+                && self.not_on_disk(cx.config()).next().is_none())
         {
             return Ok(());
         }
