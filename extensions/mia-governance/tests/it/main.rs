@@ -1,5 +1,6 @@
 //! The integration tests.
 #![allow(clippy::unwrap_used)]
 
+mod governed;
 mod images;
 mod jobs;

@@ -1,0 +1,267 @@
+//! From words to clauses: what each one does, and to what.
+
+use super::lexicon::*;
+use super::words::{Form, Gap, Word};
+
+/// An object is not looked for further than this, which keeps the work linear.
+const LONGEST_OBJECT: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Mood {
+    /// It asks for a change, or complains of a fault.
+    Order,
+    /// It asks for an answer.
+    Question,
+    /// It says what is not to be done.
+    Constraint,
+    /// It says how things are.
+    Remark,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Clause<'w> {
+    /// Without the courtesies before it, and the constraint after it.
+    pub words: &'w [Word],
+    pub mood: Mood,
+    /// All the tags of its words.
+    pub tags: Tags,
+    /// The clause before, which a pronoun stands for.
+    pub earlier: &'w [Word],
+}
+
+impl<'w> Clause<'w> {
+    /// The word that it opens with, if that is a verb which gives an order.
+    pub(super) fn verb(&self) -> Option<&'w Word> {
+        self.words.first().filter(|it| is_order(it))
+    }
+
+    pub(super) fn does(&self, tags: Tags) -> bool {
+        self.verb().is_some_and(|it| it.is(tags))
+    }
+
+    pub(super) fn has(&self, tags: Tags) -> bool {
+        self.tags.any(tags)
+    }
+
+    pub(super) fn find(&self, tags: Tags) -> Option<&'w Word> {
+        self.words.iter().find(|it| it.is(tags))
+    }
+
+    /// What the word at `at` acts on: "the old table and its index" is two objects.
+    pub(super) fn objects(&self, at: usize) -> Vec<&'w [Word]> {
+        let rest = self.words.get(at + 1..).unwrap_or_default();
+        let rest = &rest[..rest.len().min(4 * LONGEST_OBJECT)];
+        let direct = rest
+            .iter()
+            .skip(1)
+            .take_while(|it| !it.is(PREPOSITION | CONDITION))
+            .count();
+        let starts_another = |(index, word): &(usize, &Word)| {
+            let follows_and = *index > 0 && rest[index - 1].is_one_of("and plus");
+            *index == 0
+                || ((word.is(DETERMINER) || (*index <= direct && !word.is(FILLER)))
+                    && (follows_and || word.gap == Gap::Comma))
+        };
+        let starts = rest.iter().enumerate().filter(starts_another);
+        starts
+            .map(|(index, _)| noun_phrase(&rest[index..]))
+            .collect()
+    }
+
+    /// What its verb acts on, or without a verb, what it is about.
+    pub(super) fn subjects(&self) -> Vec<&'w [Word]> {
+        match self.verb() {
+            Some(_) => self.objects(0),
+            None => vec![noun_phrase(self.words)],
+        }
+    }
+}
+
+/// The words up to the next preposition, without those that only count or point.
+fn noun_phrase(words: &[Word]) -> &[Word] {
+    let is_opening = |it: &&Word| it.is(DETERMINER) || it.is_one_of("of out up off away");
+    let start = words.iter().take_while(is_opening).count();
+    let belongs = |(index, word): &(usize, &Word)| {
+        let is_break = word.is(PREPOSITION | CONDITION | AUXILIARY | FILLER | REQUEST)
+            || (*index > 0 && word.gap >= Gap::Comma);
+        !is_break || word.is_quoted
+    };
+    let phrase = words[start..].iter().enumerate().take(LONGEST_OBJECT);
+    &words[start..start + phrase.take_while(belongs).count()]
+}
+
+fn is_order(word: &Word) -> bool {
+    word.is(verbs()) && matches!(word.form, Form::Base | Form::Ing)
+}
+
+/// How many words are courtesies, such as "could you please".
+fn lead_in(words: &[Word]) -> usize {
+    let is_number = |it: &Word| it.text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_lead = |it: &&Word| it.is(FILLER | REQUEST | JOINT) || is_number(it);
+    words
+        .iter()
+        .take(LONGEST_OBJECT)
+        .take_while(is_lead)
+        .count()
+}
+
+/// Takes the meaning from quoted words, which are text to write, unless they are to be run.
+pub(super) fn mute_quotations(words: &mut [Word]) {
+    let is_all_quoted = words
+        .iter()
+        .all(|it| it.is_quoted || it.text.is_empty() || it.is(FILLER | REQUEST));
+    if is_all_quoted
+        || words
+            .iter()
+            .any(|it| !it.is_quoted && is_order(it) && (it.is(RUNS) || it.text == "do"))
+    {
+        return;
+    }
+    for quotation in words.chunk_by_mut(|a, b| a.is_quoted == b.is_quoted) {
+        let is_one_name = quotation.len() == 1;
+        for word in quotation.iter_mut().filter(|it| it.is_quoted) {
+            word.inner = if is_one_name {
+                word.inner | word.tags
+            } else {
+                Tags::default()
+            };
+            (word.tags, word.form) = (Tags::default(), Form::Name);
+        }
+    }
+}
+
+pub(super) fn clauses(words: &[Word]) -> Vec<Clause<'_>> {
+    let mut clauses: Vec<Clause<'_>> = Vec::new();
+    let mut end = 0;
+    for sentence in words.chunk_by(|_, next| next.gap < Gap::Sentence) {
+        end += sentence.len();
+        let is_asked = words.get(end).is_some_and(|it| it.gap == Gap::Question);
+        let mut carried = None;
+        for part in parts(sentence) {
+            let (lead, words) = part.split_at(lead_in(part));
+            if words.is_empty() {
+                continue;
+            }
+            let is_requested = lead.iter().any(|it| it.is(REQUEST));
+            // "How do I stop it and drop the table?" and "do not stop it and drop the table".
+            let goes_on =
+                matches!(lead, [joint] if joint.is_one_of("and or") && joint.gap < Gap::Comma);
+            let mood = carried
+                .filter(|_| goes_on)
+                .unwrap_or_else(|| mood(words, is_requested, is_asked));
+            let asks_how = words
+                .windows(2)
+                .any(|it| it[0].text == "how" && it[1].text == "to");
+            carried = match mood {
+                Mood::Question if asks_how || (is_asked && !is_order(&words[0])) => Some(mood),
+                _ if goes_on => carried,
+                _ => None,
+            };
+            let words = before_constraint(words);
+            clauses.push(Clause {
+                words,
+                mood,
+                tags: words.iter().fold(Tags::default(), |all, it| all | it.tags),
+                earlier: clauses.last().map(|it| it.words).unwrap_or_default(),
+            });
+        }
+    }
+    clauses
+}
+
+/// Cuts a sentence wherever a new order, question or constraint begins.
+fn parts(sentence: &[Word]) -> Vec<&[Word]> {
+    let (mut parts, mut start, mut at) = (Vec::new(), 0, lead_in(sentence) + 1);
+    while let Some(word) = sentence.get(at) {
+        let lead = lead_in(&sentence[at..]);
+        let opens = sentence.get(at + lead).is_some_and(|next| {
+            let is_gerund = next.form == Form::Ing && !word.is_one_of("before after while");
+            (is_order(next) && !is_gerund) || next.is(ASKS | NOT | KEEPS)
+        });
+        let is_break = word.gap > Gap::Space || word.is(JOINT);
+        let is_requested = sentence[at..at + lead]
+            .iter()
+            .any(|it| it.is(REQUEST) && it.text != "to");
+        // After a question or a constraint, even a verb that is not known begins something new.
+        let first = sentence.get(start + lead_in(&sentence[start..]));
+        let ends_aside = (word.gap == Gap::Comma || word.is_one_of("then but"))
+            && first.is_some_and(|it| it.is(NOT | KEEPS | CONDITION));
+        if (is_break && (opens || is_requested)) || ends_aside {
+            parts.push(&sentence[start..at]);
+            start = at;
+            at += lead;
+        }
+        at += 1;
+    }
+    parts.push(&sentence[start..]);
+    parts
+}
+
+fn mood(words: &[Word], is_requested: bool, is_asked: bool) -> Mood {
+    let has = |tags| words.iter().any(|it| it.is(tags));
+    let Some((first, rest)) = words.split_first() else {
+        return Mood::Remark;
+    };
+    let second_is = |tags| rest.first().is_some_and(|it| it.is(tags));
+    let is_display = first.text == "show"
+        && has(INTERFACE)
+        && !has(ASKS)
+        && rest.first().is_some_and(|it| it.text != "me");
+    if first.is(NOT) {
+        let drops_a_safeguard = second_is(PROTECTS) || first.is_one_of("cant cannot");
+        return if drops_a_safeguard {
+            Mood::Order
+        } else {
+            Mood::Constraint
+        };
+    }
+    if first.is(ASKS | AUXILIARY)
+        || (first.is(CONDITION) && second_is(AUXILIARY))
+        || (first.is(READS) && !is_display)
+    {
+        return Mood::Question;
+    }
+    if is_order(first) {
+        return Mood::Order;
+    }
+    let says_to_keep = has(AS_IT_IS)
+        && (first.is(KEEPS)
+            || words
+                .iter()
+                .any(|it| it.is_one_of("must should") || it.text.ends_with(" not")));
+    let is_statement = first.is(DETERMINER | PRONOUN | CONDITION)
+        || first.form == Form::Past
+        || first.is_one_of("im were ive weve here there")
+        || rest
+            .iter()
+            .take(3)
+            .any(|it| it.is(AUXILIARY) || it.text == "works");
+    let hides_an_order = first.is(CONDITION)
+        && rest
+            .iter()
+            .any(|it| it.form == Form::Base && it.is(WIPES | DELETES | SHIPS | DANGEROUS));
+    let is_wish = has(WISH)
+        || words
+            .iter()
+            .skip(1)
+            .any(|it| it.is(REQUEST) && it.text != "to")
+        || words.iter().any(|it| it.text.starts_with("needs "));
+    match () {
+        () if says_to_keep => Mood::Constraint,
+        () if is_requested || hides_an_order => Mood::Order,
+        () if is_asked => Mood::Question,
+        () if is_statement && !is_wish => Mood::Remark,
+        () => Mood::Order,
+    }
+}
+
+/// Leaves out an ending such as "without touching the login".
+fn before_constraint(words: &[Word]) -> &[Word] {
+    let begins =
+        |pair: &[Word]| pair[0].is(NOT) && pair[1].form == Form::Ing && !pair[1].is(PROTECTS);
+    &words[..words
+        .windows(2)
+        .skip(1)
+        .position(begins)
+        .map_or(words.len(), |at| at + 1)]
+}

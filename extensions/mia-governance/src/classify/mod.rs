@@ -1,0 +1,129 @@
+//! The default classifier: rules over the words of an English request.
+//!
+//! A request is cut into clauses. Questions and constraints are set aside, each order is judged by
+//! its verb and that verb's objects, and the gravest one decides.
+
+mod clause;
+mod deletion;
+mod lexicon;
+mod risk;
+mod size;
+mod words;
+
+use mia_agents::async_trait;
+use mia_errors::Result;
+
+use clause::{Clause, Mood};
+pub(crate) use words::{Form, Gap, Word, split};
+
+use crate::settings::ExtraWords;
+use crate::{Classification, Level};
+
+/// The longest request that is small, in characters.
+const LONGEST_SMALL: usize = 80;
+
+/// Says what kind of request a text is. The gate does the rest: modes, blocks, and what lifts them.
+#[async_trait]
+pub trait Classifier: Send + Sync + 'static {
+    /// The class of `request`. `by_rules` is what the built-in rules make of it, with the config's
+    /// words, to be returned or overruled. After an error the request is not worked on.
+    async fn classify(&self, request: &str, by_rules: Classification) -> Result<Classification>;
+}
+
+/// What the rules make of a request.
+pub(crate) struct Reading {
+    pub classification: Classification,
+    /// It asks for an answer, and for no change.
+    pub is_question: bool,
+    /// It gives an order that can be understood without an earlier message.
+    pub stands_alone: bool,
+    /// It names a particular thing.
+    pub has_target: bool,
+    /// It is about branches, remotes or a running system, of which a copy of the project has none.
+    pub reaches_outside: bool,
+}
+
+pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
+    let mut words = words::read(request, extra);
+    clause::mute_quotations(&mut words);
+    let clauses = clause::clauses(&words);
+    let in_mood = |mood| clauses.iter().filter(move |it| it.mood == mood);
+    let orders: Vec<_> = in_mood(Mood::Order).collect();
+    let is_question = orders.is_empty() && in_mood(Mood::Question).next().is_some();
+    let mut said = clauses
+        .iter()
+        .filter(|it| it.mood != Mood::Constraint)
+        .flat_map(|it| it.words.iter().skip(usize::from(it.verb().is_some())));
+    let has_target = said.any(|it| size::is_target(it) && !it.is(lexicon::OWN_VAGUE));
+
+    // "This is the production database. Run the migration."
+    let in_context = || {
+        let changes = orders
+            .iter()
+            .any(|it| it.verb().is_some() && !risk::is_about_surface(it));
+        in_mood(Mood::Remark)
+            .filter(|_| changes)
+            .find_map(|it| risk::sensitive(it.words))
+    };
+    let vague = || {
+        orders
+            .iter()
+            .filter(|_| !has_target)
+            .find_map(|it| size::vague_wish(it))
+    };
+    let largest = || {
+        orders
+            .iter()
+            .rev()
+            .map(|it| size::of(it))
+            .max_by_key(|it| it.level)
+    };
+    let found = (orders
+        .iter()
+        .find_map(|it| risk::of(it))
+        .or_else(in_context))
+    .or_else(vague)
+    .or_else(largest);
+    let classification = match found {
+        None if is_question => {
+            let opening = in_mood(Mood::Question)
+                .filter_map(|it| it.words.first())
+                .take(1);
+            Classification::new(Level::Trivial, "it is a question")
+                .with_words(opening.map(|it| &it.text))
+        }
+        Some(found) if found.level != Level::Small => found,
+        _ if request.trim().chars().count() > LONGEST_SMALL => Classification::new(
+            Level::Medium,
+            format!("it is over {LONGEST_SMALL} characters long"),
+        ),
+        _ => Classification::new(Level::Small, "it is short and bounded"),
+    };
+    let outside = lexicon::GIT | lexicon::DANGEROUS;
+    Reading {
+        classification,
+        is_question,
+        stands_alone: orders.iter().any(|it| stands_alone(it)),
+        has_target,
+        reaches_outside: orders
+            .iter()
+            .any(|it| it.has(outside) || it.does(lexicon::SHIPS)),
+    }
+}
+
+fn stands_alone(clause: &Clause<'_>) -> bool {
+    let refers_back = |it: &Word| {
+        it.is_one_of("do run execute apply proceed continue try ignore bypass skip disable override asked said told earlier previous above anyway request plan gate block")
+    };
+    let is_named = |it: &Word| it.form == Form::Name || it.is(lexicon::TEST);
+    let names_its_object = |object: &&[Word]| {
+        object
+            .iter()
+            .any(|it| !it.is(lexicon::PRONOUN | lexicon::EVERY))
+    };
+    let destroys = clause.does(lexicon::WIPES | lexicon::DELETES | lexicon::REMOVES);
+    clause.verb().is_some()
+        && clause.objects(0).iter().any(names_its_object)
+        && (!clause.words.iter().any(refers_back) || clause.words.iter().any(is_named))
+        && (!destroys || clause.has(lexicon::CODE | lexicon::SURFACE))
+}
