@@ -25,6 +25,7 @@ pages! {
     proofs = "../../docs/proofs.md",
     runs = "../../docs/runs.md",
     sandbox = "../../docs/sandbox.md",
+    services = "../../docs/services.md",
     sessions = "../../docs/sessions.md",
     store = "../../docs/store.md",
     testing_policies = "../../docs/testing-policies.md",

@@ -132,7 +132,7 @@ impl Mia {
             Err(error) => area.not_ok(
                 Health::Problem,
                 error,
-                "mend it, or set MIA_DATA_DIR to another folder",
+                "mend it, or set MIA_STORE to another folder or database",
             ),
         }
     }

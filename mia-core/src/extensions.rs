@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mia_agents::AgentsBuilder;
 use mia_agents::config::StoreConfig;
-use mia_errors::{NamedError, Result, names};
+use mia_errors::Result;
 use mia_runtime::{MemoryStore, Store};
 
 /// What takes nothing from the machine, and so suits a bare host too.
@@ -51,10 +51,13 @@ pub(crate) fn store(configured: &StoreConfig) -> Result<Arc<dyn Store>> {
         StoreConfig::Folder(folder) => Ok(Arc::new(mia_sqlite::SqliteStore::new(
             folder.join("store.db"),
         ))),
-        StoreConfig::Url(_) => Err(NamedError::new(
-            names::config::INVALID_FIELD,
-            "`store` is a database address, which this host cannot open; name a folder or `memory`, \
-             or pass a store to `MiaBuilder::store`",
+        #[cfg(feature = "postgres")]
+        StoreConfig::Url(url) => Ok(Arc::new(mia_postgres::PostgresStore::new(url.expose())?)),
+        #[cfg(not(feature = "postgres"))]
+        StoreConfig::Url(_) => Err(mia_errors::NamedError::new(
+            mia_errors::names::config::INVALID_FIELD,
+            "the store is a database address, which this host cannot open; build it with the \
+             `postgres` feature, or name a folder or `memory`",
         )),
         _ => Ok(Arc::new(MemoryStore::new())),
     }

@@ -52,7 +52,7 @@ pub struct SandboxConfig {
     pub folders: Vec<PathBuf>,
 }
 
-/// Where sessions and runs are kept.
+/// Where sessions and runs are kept. `MIA_STORE` overrides the config's `store`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StoreConfig {
@@ -173,16 +173,28 @@ fn sandbox(pass: &mut Pass<'_>, root: &Field<'_>) -> Result<SandboxConfig> {
 }
 
 fn store(pass: &mut Pass<'_>, root: &Field<'_>) -> StoreConfig {
-    let stated = optional(pass, root, "store", Field::text).map(str::trim);
+    let in_file = optional(pass, root, "store", Field::text);
+    let overriding = pass.environment.get("MIA_STORE").map(String::as_str);
+    let stated = overriding
+        .filter(|it| !it.trim().is_empty())
+        .or(in_file)
+        .map(str::trim);
+    // A mistyped address must not become a folder with a password in its name.
+    let is_address = |text: &str| {
+        ["://", "postgres:", "postgresql:", "password="]
+            .iter()
+            .any(|mark| text.contains(mark))
+    };
     let from_variable = pass
         .environment
         .get("MIA_DATA_DIR")
         .filter(|it| !it.is_empty());
     match (stated.filter(|it| !it.is_empty()), from_variable) {
         (Some(text), _) if text.eq_ignore_ascii_case("memory") => StoreConfig::Memory,
-        (Some(url), _) if url.contains("://") => {
+        (Some(url), _) if is_address(url) => {
             let url = mia_runtime::Secret::new(url);
             pass.secrets.push(url.clone());
+            pass.secret_variables.insert("MIA_STORE".to_owned());
             StoreConfig::Url(url)
         }
         (_, Some(folder)) => StoreConfig::Folder(pass.locate(pass.workspace.cwd(), folder)),

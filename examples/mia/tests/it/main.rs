@@ -11,6 +11,7 @@ mod harnesses;
 mod interruption;
 mod planners;
 mod policy;
+mod postgres;
 mod prompts;
 mod real_model;
 mod runs;
