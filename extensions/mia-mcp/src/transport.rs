@@ -34,6 +34,10 @@ pub(crate) struct Launch {
 
 impl Launch {
     pub(crate) fn new(settings: McpServer, cx: &Context) -> Self {
+        // The config's are known already, but not those of a server from elsewhere.
+        for secret in settings.secrets() {
+            cx.agents().log().secrets().add(&secret);
+        }
         Self {
             settings,
             hidden_variables: cx.config().secret_variables().map(str::to_owned).collect(),

@@ -9,7 +9,7 @@ use mia_runtime::Secret;
 
 use super::Field;
 use super::pass::Pass;
-use super::provider::{milliseconds, secret_pairs, web_address};
+use super::provider::{milliseconds, secret_in, secret_pairs, web_address};
 use super::settings::optional;
 
 /// An MCP server.
@@ -32,6 +32,18 @@ impl McpServer {
             transport,
             timeout: None,
         }
+    }
+
+    /// The values of those variables and headers whose names suggest a key or a password.
+    pub fn secrets(&self) -> Vec<Secret> {
+        let (McpTransport::Local {
+            environment: pairs, ..
+        }
+        | McpTransport::Remote { headers: pairs, .. }) = &self.transport;
+        let pairs = pairs.iter();
+        pairs
+            .filter_map(|(name, value)| secret_in(name, value.expose()))
+            .collect()
     }
 }
 

@@ -210,10 +210,7 @@ pub(super) fn secret_pairs(
         .unwrap_or_default();
     let pair = |(name, value): (&str, Field<'_>)| {
         let value = value.text()?;
-        if keys::looks_secret(name) {
-            pass.secrets
-                .push(Secret::new(value.strip_prefix("Bearer ").unwrap_or(value)));
-        }
+        pass.secrets.extend(secret_in(name, value));
         Ok((name.to_owned(), Secret::new(value)))
     };
     entries
@@ -221,6 +218,11 @@ pub(super) fn secret_pairs(
         .filter(|(_, value)| !value.node.is_unset())
         .map(pair)
         .collect()
+}
+
+/// The secret that a variable or a header holds, going by its name.
+pub(super) fn secret_in(name: &str, value: &str) -> Option<Secret> {
+    keys::looks_secret(name).then(|| Secret::new(value.strip_prefix("Bearer ").unwrap_or(value)))
 }
 
 #[derive(Default)]
