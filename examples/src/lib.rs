@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme = "../../README.md",
+    acp = "../../docs/acp.md",
     agents = "../../docs/agents.md",
     cli_engines = "../../docs/cli-engines.md",
     configuration = "../../docs/configuration.md",

@@ -26,6 +26,8 @@
 //! With `default-features = false` there is no network stack, database or C code.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+#[cfg(feature = "acp")]
+pub mod acp;
 mod builder;
 mod doctor;
 mod event_schema;

@@ -95,6 +95,8 @@ pub(crate) enum Command {
     Policy(policy::PolicyCommand),
     /// Check the config, models, programs, store, sandbox, skills and MCP servers
     Doctor,
+    /// Be an editor's agent, over the Agent Client Protocol on standard input and output
+    Acp,
     /// Print a JSON Schema
     Schema(schema::SchemaArgs),
     /// Print a shell's completion script

@@ -1,5 +1,6 @@
 //! One module for each command, or family of commands.
 
+pub(crate) mod acp;
 pub(crate) mod agents;
 pub(crate) mod chat;
 pub(crate) mod decompose;
@@ -38,6 +39,7 @@ pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
         Command::Harness(command) => harness::dispatch(command, host).await,
         Command::Policy(command) => policy::dispatch(command, host).await,
         Command::Doctor => host.supervise(doctor::examine(host)).await,
+        Command::Acp => host.supervise(acp::serve(host)).await,
         Command::Schema(args) => schema::print(&args, host),
         Command::Completions { shell } => schema::completions(shell, host),
     }

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![allow(clippy::print_stdout, reason = "the slow tests print their figures")]
 
+mod acp;
 mod chat;
 mod ci_job;
 mod doctor;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 /// What the server answers.
 pub(crate) enum Say {
     Text(String),
+    Pieces(Vec<&'static str>),
     Call(&'static str, Value),
     Status(u16),
 }
@@ -70,6 +71,14 @@ fn serve(mut connection: TcpStream, respond: &dyn Fn(Value) -> Say) -> io::Resul
             "text/event-stream",
             stream(&json!({"content": text}), "stop"),
         ),
+        Say::Pieces(pieces) => {
+            let delta = |text| json!({"choices": [{"index": 0, "delta": {"content": text}}]});
+            let deltas = pieces
+                .iter()
+                .map(|text| format!("data: {}\n\n", delta(text)));
+            let body = deltas.collect::<String>() + &stream(&json!({}), "stop");
+            (200, "text/event-stream", body)
+        }
         Say::Call(name, arguments) => {
             let call =
                 json!({"index": 0, "function": {"name": name, "arguments": arguments.to_string()}});

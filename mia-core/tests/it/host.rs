@@ -1,5 +1,4 @@
 //! `Mia`, as a host uses it.
-#![allow(clippy::unwrap_used)]
 
 use std::time::Duration;
 

@@ -1,0 +1,5 @@
+//! `mia-core`, as a host uses it.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod acp;
+mod host;
