@@ -3,3 +3,5 @@
 
 mod acp;
 mod host;
+#[cfg(all(feature = "engines", feature = "sqlite", feature = "tools"))]
+mod sessions;
