@@ -19,6 +19,7 @@ pages! {
     events = "../../docs/events.md",
     foundations = "../../docs/foundations.md",
     frontends = "../../docs/frontends.md",
+    governance = "../../docs/governance.md",
     harnesses = "../../docs/harnesses.md",
     permissions = "../../docs/permissions.md",
     planning = "../../docs/planning.md",

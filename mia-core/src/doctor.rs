@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use mia_agents::{Config, ModelRef};
+use mia_agents::{Agents, Config, ModelRef};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -12,7 +12,8 @@ use crate::Mia;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Diagnosis {
-    /// What was checked: `config`, `model`, `program`, `store`, `sandbox`, `skills` or `mcp`.
+    /// What was checked: `config`, `model`, `program`, `store`, `sandbox`, `skills`, `mcp`,
+    /// `presets` or `governance`.
     pub area: &'static str,
     /// How it stands.
     pub health: Health,
@@ -60,7 +61,21 @@ impl Mia {
     /// Checks the config, models, programs, store, sandbox, skills and MCP servers. It starts the
     /// MCP servers, and calls no model.
     pub async fn doctor(&self) -> Vec<Diagnosis> {
-        let (config, mut found) = (self.config(), Vec::new());
+        Doctor {
+            agents: &self.agents,
+        }
+        .examine()
+        .await
+    }
+}
+
+pub(crate) struct Doctor<'a> {
+    pub(crate) agents: &'a Agents,
+}
+
+impl Doctor<'_> {
+    pub(crate) async fn examine(&self) -> Vec<Diagnosis> {
+        let (config, mut found) = (self.agents.config(), Vec::new());
         check_config(&config, Area("config", &mut found));
         self.check_models(&config, Area("model", &mut found));
         check_programs(&config, Area("program", &mut found));
@@ -71,7 +86,28 @@ impl Mia {
             check_skills(&config, Area("skills", &mut found));
         }
         self.check_servers(&config, Area("mcp", &mut found)).await;
+        #[cfg(feature = "governance")]
+        self.check_governance(&mut found).await;
         found
+    }
+
+    #[cfg(feature = "governance")]
+    async fn check_governance(&self, found: &mut Vec<Diagnosis>) {
+        // A preset that is chosen and unknown is among the config's warnings.
+        if let Some(preset) = self.agents.commands().iter().find(|it| it.name == "preset") {
+            Area("presets", found).ok(preset.choices.join(", "));
+        }
+        let governor = mia_governance::Governor::new(self.agents.clone());
+        let mut area = Area("governance", found);
+        match governor.snapshot(None).await {
+            _ if !governor.is_on() => {}
+            Ok(snapshot) => area.ok(format_args!("the gate's mode is {}", snapshot.mode)),
+            Err(error) => area.not_ok(
+                Health::Problem,
+                error.message(),
+                "mend it, or change `persistence`",
+            ),
+        }
     }
 
     fn check_models(&self, config: &Config, mut area: Area<'_>) {
@@ -234,7 +270,7 @@ fn check_sandbox(config: &Config, mut area: Area<'_>) {
 
 #[cfg(feature = "tools")]
 fn check_skills(config: &Config, mut area: Area<'_>) {
-    let (skills, problems) = mia_tools::Skills::new().discover(config);
+    let (skills, problems) = crate::extensions::skills().discover(config);
     area.ok(format_args!("found: {}", skills.len()));
     for problem in problems {
         area.not_ok(Health::Warning, problem.message(), "correct that SKILL.md");

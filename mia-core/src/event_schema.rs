@@ -10,6 +10,8 @@ pub fn event_schemas() -> Vec<(&'static str, Value)> {
     }
     let mut schemas = mia_pde::events::schemas();
     schemas.extend(mia_agents::events::schemas());
+    #[cfg(feature = "governance")]
+    schemas.extend(mia_governance::events::schemas());
     #[cfg(feature = "harness")]
     schemas.extend(mia_harness::events::schemas());
     schemas.extend([of::<ErrorOccurred>(), of::<FeedLagged>()]);

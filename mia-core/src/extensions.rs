@@ -2,13 +2,23 @@
 
 use std::sync::Arc;
 
-use mia_agents::AgentsBuilder;
 use mia_agents::config::StoreConfig;
+use mia_agents::{AgentsBuilder, ConfigLoader};
 use mia_errors::Result;
 use mia_runtime::{MemoryStore, Store};
 
+/// The features that read keys of their own.
+pub(crate) fn for_the_config(loader: ConfigLoader) -> ConfigLoader {
+    #[cfg(feature = "governance")]
+    let loader = loader.extension(mia_governance::Governance::new());
+    loader
+}
+
 /// What takes nothing from the machine, and so suits a bare host too.
 pub(crate) fn for_any_host(agents: AgentsBuilder) -> AgentsBuilder {
+    // The first hook, so that the gate reads the user's words before another adds to them.
+    #[cfg(feature = "governance")]
+    let agents = agents.hook(crate::governed::hook());
     #[cfg(feature = "engines")]
     let agents = agents.engine_for_other_providers(mia_engines::ConfiguredProviders::new());
     agents
@@ -22,7 +32,7 @@ pub(crate) fn for_a_users_machine(agents: AgentsBuilder) -> AgentsBuilder {
         .into_iter()
         .fold(agents, AgentsBuilder::tool);
     #[cfg(feature = "tools")]
-    let agents = agents.hook(mia_tools::Skills::new());
+    let agents = agents.hook(skills());
     #[cfg(feature = "webfetch")]
     let agents = agents.tool(mia_tools::webfetch());
     #[cfg(feature = "ast-grep")]
@@ -42,6 +52,19 @@ pub(crate) fn for_a_users_machine(agents: AgentsBuilder) -> AgentsBuilder {
         mia_local::LocalEngine::new(),
     );
     agents
+}
+
+/// The skills on disk, and those that other features bring.
+#[cfg(feature = "tools")]
+pub(crate) fn skills() -> mia_tools::Skills {
+    let skills = mia_tools::Skills::new();
+    #[cfg(feature = "governance")]
+    let skills = skills.with_source(|config| {
+        let all = mia_governance::Governance::skills(config).iter();
+        all.map(|it| mia_tools::Skill::new(it.name, it.description, it.body))
+            .collect()
+    });
+    skills
 }
 
 /// The store that the config names. Without SQLite, the user's data folder means memory.

@@ -32,6 +32,8 @@ mod builder;
 mod doctor;
 mod event_schema;
 mod extensions;
+#[cfg(feature = "governance")]
+mod governed;
 mod mia;
 mod run_note;
 

@@ -10,7 +10,7 @@ use mia_pde::{
 };
 use mia_runtime::{Bus, Scope, StreamId};
 
-use crate::MiaBuilder;
+use crate::{MiaBuilder, extensions};
 
 /// A project's agents, sessions and runs. It is cheap to clone, and two of them never touch each other.
 #[derive(Clone)]
@@ -32,13 +32,18 @@ impl Mia {
     /// Starts from the project that `directory` is in: its config and the user's, keys from the
     /// environment, the built-in tools and the user's store, as far as the features allow.
     pub fn builder(directory: impl Into<PathBuf>) -> MiaBuilder {
-        MiaBuilder::standard(Config::loader(directory))
+        MiaBuilder::standard(Self::loader(directory))
+    }
+
+    /// The loader that a builder starts with: it knows the keys of every enabled feature.
+    pub fn loader(directory: impl Into<PathBuf>) -> ConfigLoader {
+        extensions::for_the_config(Config::loader(directory))
     }
 
     /// Starts from nothing, for a service or a test: no config from disk, no keys from the
     /// environment, no built-in tools, and a store in memory.
     pub fn bare(directory: impl Into<PathBuf>) -> MiaBuilder {
-        MiaBuilder::bare(Config::loader(directory).bare())
+        MiaBuilder::bare(Self::loader(directory).bare())
     }
 
     /// Prepares a new session. Await it to create it.
@@ -51,10 +56,17 @@ impl Mia {
         self.agents.session(id).await
     }
 
-    /// Plans a request, and runs nothing.
+    /// Plans a request, and runs nothing. Under governance, the gate judges it first.
     pub async fn decompose(&self, request: impl Into<PlanRequest>) -> Result<Plan> {
-        let planned = self.planner().decompose(&request.into()).await;
-        planned.map_err(|error| self.agents.report(error))
+        let request = request.into();
+        let planning = async {
+            #[cfg(feature = "governance")]
+            mia_pde::RunGate::admit(&self.governance(), &request, mia_pde::RunOptions::new())
+                .await
+                .map(drop)?;
+            self.planner().decompose(&request).await
+        };
+        planning.await.map_err(|error| self.agents.report(error))
     }
 
     /// Starts a run of `plan`. With no [plan approver](MiaBuilder::plan_approver), handing it in approves it.
@@ -71,6 +83,10 @@ impl Mia {
     /// The rest of what can be done with runs: options, resume, reports and undo.
     pub fn executor(&self) -> Executor {
         let mut executor = Executor::for_agents(self.agents.clone()).planner(self.planner());
+        #[cfg(feature = "governance")]
+        {
+            executor = executor.gate(self.governance());
+        }
         if let Some(approver) = &self.planning.approver {
             executor = executor.approver(Arc::clone(approver));
         }

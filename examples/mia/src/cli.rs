@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use mia_core::ModelRef;
 
-use crate::commands::{agents, decompose, plan, policy, prompt, run, runs, schema};
+use crate::commands::{agents, classify, decompose, plan, policy, prompt, run, runs, schema};
 
 /// Turns a request into a plan, and has agents carry it out under permission policies.
 #[derive(Debug, Parser)]
@@ -18,7 +18,7 @@ pub(crate) struct Cli {
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 the run, test or proof failed; 2 bad usage, config or plan; \
-3 stopped for want of approval; 4 out of budget; 130 interrupted.";
+3 stopped for want of approval, or gated; 4 out of budget; 130 interrupted.";
 
 /// The flags that every command takes.
 #[derive(Clone, Debug, Args)]
@@ -45,6 +45,9 @@ pub(crate) struct Flags {
     /// Trust this project's config, for this command
     #[arg(long, global = true)]
     pub(crate) trust: bool,
+    /// Turn governance on: the gate, `/lazy` and the close report
+    #[arg(long, global = true)]
+    pub(crate) governed: bool,
     /// A file of rules that bound every agent, whatever the config says
     #[arg(long, value_name = "FILE", global = true)]
     pub(crate) ceiling: Option<PathBuf>,
@@ -93,6 +96,8 @@ pub(crate) enum Command {
     /// Explain, test and prove permission policies
     #[command(subcommand)]
     Policy(policy::PolicyCommand),
+    /// Show what the gate makes of a request
+    Classify(classify::ClassifyArgs),
     /// Check the config, models, programs, store, sandbox, skills and MCP servers
     Doctor,
     /// Be an editor's agent, over the Agent Client Protocol on standard input and output

@@ -1,5 +1,5 @@
-//! `--model`, `--agent` and `--ceiling`. A run records them, so that a resume which forgets one is
-//! not wider than the run was.
+//! `--model`, `--agent`, `--ceiling` and `--governed`. A run records them, so that a resume which
+//! forgets one is not wider than the run was.
 
 use std::path::PathBuf;
 
@@ -18,6 +18,7 @@ pub(crate) struct Crew {
     pub(crate) agent: Option<String>,
     /// Absolute. The file is read again on a resume, like the rest of today's policy.
     pub(crate) ceiling: Option<PathBuf>,
+    pub(crate) governed: bool,
 }
 
 impl Crew {
@@ -32,6 +33,9 @@ impl Crew {
         }
         if let Some(file) = &self.ceiling {
             loader = loader.ceiling(read_ceiling(file)?);
+        }
+        if self.governed {
+            loader = loader.json(json!({ "governance": true }).to_string());
         }
         Ok(loader)
     }
@@ -54,6 +58,8 @@ impl Crew {
         }
         fill(&mut self.agent, &mut inherited.agent);
         fill(&mut self.ceiling, &mut inherited.ceiling);
+        inherited.governed &= !self.governed;
+        self.governed |= inherited.governed;
         Ok(inherited)
     }
 }

@@ -13,7 +13,7 @@ pub(crate) enum Exit {
     Failed = 1,
     /// Bad usage, config or plan.
     BadInput = 2,
-    /// Stopped for want of approval.
+    /// Stopped for want of approval, or by the gate.
     NotApproved = 3,
     OutOfBudget = 4,
     Interrupted = 130,
@@ -32,6 +32,7 @@ impl From<&NamedError> for Exit {
             names::session::CANCELLED => Self::Interrupted,
             names::budget::EXCEEDED => Self::OutOfBudget,
             name if name.as_str().ends_with(".not_approved") => Self::NotApproved,
+            names::gate::BLOCKED => Self::NotApproved,
             names::agent::NO_MODEL
             | names::agent::NOT_FOUND
             | names::api::UNAUTHORIZED
@@ -41,7 +42,11 @@ impl From<&NamedError> for Exit {
             | names::plan::PARSE_FAILED
             | names::run::NOT_FOUND
             | names::session::NOT_FOUND => Self::BadInput,
-            name if matches!(name.module(), "config" | "harness" | "policy" | "usage") => {
+            name if matches!(
+                name.module(),
+                "command" | "config" | "harness" | "policy" | "usage"
+            ) =>
+            {
                 Self::BadInput
             }
             _ => Self::Failed,

@@ -126,6 +126,7 @@ impl Host {
         Crew {
             models: self.flags.model.clone(),
             agent: self.flags.agent.clone(),
+            governed: self.flags.governed,
             ceiling: ceiling.map(|file| std::path::absolute(&file).unwrap_or(file)),
         }
     }
@@ -177,7 +178,7 @@ impl Host {
     }
 
     async fn settled_loader(&self) -> Result<(ConfigLoader, Config)> {
-        let loader = Config::loader(&self.flags.directory).trust(self.flags.trust);
+        let loader = Mia::loader(&self.flags.directory).trust(self.flags.trust);
         let mut loader = self.crew().apply(loader)?;
         let config = loader.load()?;
         match self

@@ -3,6 +3,7 @@
 pub(crate) mod acp;
 pub(crate) mod agents;
 pub(crate) mod chat;
+pub(crate) mod classify;
 pub(crate) mod decompose;
 pub(crate) mod doctor;
 pub(crate) mod harness;
@@ -38,6 +39,7 @@ pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
         Command::Agents(args) => agents::dispatch(args, host).await,
         Command::Harness(command) => harness::dispatch(command, host).await,
         Command::Policy(command) => policy::dispatch(command, host).await,
+        Command::Classify(args) => classify::show(args, host).await,
         Command::Doctor => host.supervise(doctor::examine(host)).await,
         Command::Acp => host.supervise(acp::serve(host)).await,
         Command::Schema(args) => schema::print(&args, host),

@@ -1,7 +1,11 @@
 //! `mia prompt`.
 
 use clap::Args;
-use mia_core::{Mia, Result, Session, StreamId};
+use mia_core::governance::GateAction;
+use mia_core::governance::events::GateDecided;
+use mia_core::runtime::text::printable;
+use mia_core::{CommandOutput, Event, Mia, Result, Session, StreamId};
+use serde_json::json;
 
 use super::limits::Limits;
 use crate::exit::Exit;
@@ -11,7 +15,7 @@ use crate::view;
 
 #[derive(Debug, Args)]
 pub(crate) struct PromptArgs {
-    /// What to say
+    /// What to say, or a slash command
     text: String,
     /// Continue this session
     #[arg(long, value_name = "ID")]
@@ -27,19 +31,60 @@ pub(crate) async fn take_turn(args: PromptArgs, host: &Host) -> Result<Exit> {
     let id = args.session.map(StreamId::new);
     let mia = host.mia().await?;
     let agent = first_agent(&mia, id.as_ref(), host).await?;
-    ensure_model(&mia, Some(&agent), host).await?;
+    // A slash command needs a session, and may need no model.
+    let may_be_command = args.text.trim_start().starts_with('/');
+    if !may_be_command {
+        ensure_model(&mia, Some(&agent), host).await?;
+    }
     let session = open(&mia, id.as_ref(), &agent).await?;
+    let mut text = args.text;
+    if let Some(output) = host.interruptible(session.command(&text)).await?? {
+        show(&output, &session, host);
+        match output.prompt {
+            Some(prompt) => text = prompt,
+            None if output.data["action"] == GateAction::Block.as_str() => {
+                return Ok(Exit::NotApproved);
+            }
+            None => return Ok(Exit::Done),
+        }
+    }
+    if may_be_command {
+        ensure_model(&mia, Some(&agent), host).await?;
+    }
+    let seen = mia.agents().log().read(session.id(), 0).await?.len() as u64;
 
     let options = host
         .turn_options(&host.crew())
         .with_hook(args.limits.budget().into_hook());
-    let turn = session.prompt(args.text).options(options).start();
+    let turn = session.prompt(text).options(options).start();
     view::turn::follow(turn, session.id(), host).await?;
     if !host.flags.json {
         let hint = format!("Continue with: mia prompt --session {} TEXT", session.id());
         host.terminal.note(console::style(hint).for_stderr().dim());
     }
-    Ok(Exit::Done)
+    let events = mia.agents().log().read(session.id(), seen).await?;
+    let mut decisions = events.iter().filter_map(Event::get::<GateDecided>);
+    let is_blocked = decisions.any(|it| it.decision.action == GateAction::Block);
+    Ok(if is_blocked {
+        Exit::NotApproved
+    } else {
+        Exit::Done
+    })
+}
+
+fn show(output: &CommandOutput, session: &Session, host: &Host) {
+    if host.flags.json {
+        host.terminal.json(&json!({
+            "type": "command.finished",
+            "sessionId": session.id(),
+            "text": output.text,
+            "data": output.data,
+        }));
+    } else if output.prompt.is_some() {
+        host.terminal.note(printable(&output.text));
+    } else {
+        host.terminal.line(printable(&output.text));
+    }
 }
 
 /// The agent of `--agent`, or else the session's, or else the default one.

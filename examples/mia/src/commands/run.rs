@@ -94,7 +94,10 @@ pub(crate) async fn start(args: RunArgs, host: &Host) -> Result<Exit> {
     let mia = host.mia().await?;
     match &plan {
         Some(plan) => mia.executor().validate(plan)?,
-        None => request.validate()?,
+        None => {
+            request.validate()?;
+            super::classify::admit(&request.request, &mia, host).await?;
+        }
     }
     if plan
         .as_ref()

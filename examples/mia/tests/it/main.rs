@@ -8,6 +8,7 @@ mod ci_job;
 mod doctor;
 mod durability;
 mod failures;
+mod governed;
 mod harnesses;
 mod interruption;
 mod planners;
