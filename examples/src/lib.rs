@@ -30,6 +30,7 @@ pages! {
     services = "../../docs/services.md",
     sessions = "../../docs/sessions.md",
     store = "../../docs/store.md",
+    teams = "../../docs/teams.md",
     testing_policies = "../../docs/testing-policies.md",
     tools = "../../docs/tools.md",
 }

@@ -10,7 +10,14 @@ use mia_runtime::{MemoryStore, Store};
 /// The features that read keys of their own.
 pub(crate) fn for_the_config(loader: ConfigLoader) -> ConfigLoader {
     #[cfg(feature = "governance")]
-    let loader = loader.extension(mia_governance::Governance::new());
+    let loader = {
+        use mia_governance::{Council, Governance, Profiles, Teams, Unifier};
+        let loader = loader.extension(Profiles).extension(Governance::new());
+        loader
+            .extension(Teams)
+            .extension(Council)
+            .extension(Unifier)
+    };
     loader
 }
 
@@ -19,6 +26,15 @@ pub(crate) fn for_any_host(agents: AgentsBuilder) -> AgentsBuilder {
     // The first hook, so that the gate reads the user's words before another adds to them.
     #[cfg(feature = "governance")]
     let agents = agents.hook(crate::governed::hook());
+    #[cfg(feature = "governance")]
+    let agents = {
+        use mia_governance::{Council, Profiles, Teams, Unifier};
+        agents
+            .hook(Profiles)
+            .hook(Teams)
+            .hook(Council)
+            .hook(Unifier)
+    };
     #[cfg(feature = "engines")]
     let agents = agents.engine_for_other_providers(mia_engines::ConfiguredProviders::new());
     agents

@@ -2,7 +2,7 @@
 
 use mia_agents::{Command, CommandOutput, CommandSpec, Session, async_trait};
 use mia_errors::Result;
-use mia_governance::{Classifier, Governance, Governor};
+use mia_governance::{Classifier, Governance, Governor, Team};
 use mia_runtime::text::one_line;
 use serde_json::json;
 
@@ -10,6 +10,11 @@ use crate::doctor::Doctor;
 use crate::{Diagnosis, Health, Mia, MiaBuilder};
 
 impl MiaBuilder {
+    /// Adds a ready-made team, whose coordinator becomes the default agent.
+    pub fn team(self, team: Team) -> Self {
+        self.config(|loader| loader.json(format!(r#"{{ "team": "{team}" }}"#)))
+    }
+
     /// Turns governance on, whether or not the config does.
     pub fn governed(self) -> Self {
         self.config(|loader| loader.json(r#"{ "governance": true }"#))

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use mia_core::ModelRef;
 
-use crate::commands::{agents, classify, decompose, plan, policy, prompt, run, runs, schema};
+use crate::commands::{
+    agents, classify, decompose, plan, policy, prompt, run, runs, schema, setup,
+};
 
 /// Turns a request into a plan, and has agents carry it out under permission policies.
 #[derive(Debug, Parser)]
@@ -93,6 +95,8 @@ pub(crate) enum Command {
     /// Check or run a harness: a conversation with several modes
     #[command(subcommand)]
     Harness(crate::commands::harness::HarnessCommand),
+    /// Add a team and profiles to a config that has none
+    Setup(setup::SetupArgs),
     /// Explain, test and prove permission policies
     #[command(subcommand)]
     Policy(policy::PolicyCommand),

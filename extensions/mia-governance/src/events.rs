@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use mia_errors::NamedError;
+
 use crate::GateDecision;
 
 mia_runtime::events! {
@@ -18,5 +20,21 @@ mia_runtime::events! {
         worktree: Option<PathBuf>,
         /// What to tell the user.
         notice: String,
+    }
+
+    /// The unifier read the answer that ends this turn.
+    UnifierRead = "unifier.read" {
+        /// The key of the agent that answered.
+        agent: String,
+        /// Mia's reading: what was done, and how it holds together.
+        mia: String,
+        /// Miette's reading: why it matters.
+        miette: String,
+    }
+
+    /// The unifier gave no readings. The answer stands.
+    UnifierFailed = "unifier.failed" {
+        /// Why.
+        error: NamedError,
     }
 }

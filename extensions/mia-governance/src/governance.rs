@@ -50,7 +50,8 @@ fn features() -> Vec<Arc<dyn Hook>> {
 
 fn job_limits(cx: &Context) -> JobLimits {
     let settings = Settings::of(cx.config());
-    let sessions = settings.max_sessions_per_agent;
+    let of_the_team = crate::teams::max_sessions_per_agent(cx.config());
+    let sessions = settings.max_sessions_per_agent.or(of_the_team);
     JobLimits::new()
         .with_sessions_per_agent(sessions.unwrap_or(Settings::DEFAULT_SESSIONS_PER_AGENT) as usize)
         .with_depth(settings.max_active_task_depth as usize)

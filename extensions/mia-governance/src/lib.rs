@@ -5,6 +5,7 @@
 //!   A blocked turn runs under a policy that lets it change nothing.
 //! - A [`Governor`] answers the host: a decision, the [`HealthSnapshot`], the [`CloseReport`].
 //!   Users reach the same through `/lazy`.
+//! - [`Teams`], the [`Council`], the [`Unifier`] and [`Profiles`] each work with or without it.
 //!
 //! ```
 //! use mia_agents::{Agents, Config};
@@ -26,6 +27,7 @@ mod named_enum;
 
 mod classify;
 mod commands;
+mod council;
 pub mod events;
 mod gate;
 mod governance;
@@ -34,19 +36,27 @@ mod health;
 pub mod images;
 mod isolation;
 pub mod jobs;
+mod own_keys;
 mod ponytail;
+mod profiles;
 mod report;
 mod settings;
 mod skills;
 mod state;
+mod teams;
+mod unifier;
 mod workflow;
 
 pub use classify::Classifier;
+pub use council::{Absence, Council, Opinion, Verdict};
 pub use gate::{Classification, GateAction, GateDecision, GateEvent, GateMode, Level, Lift};
 pub use governance::Governance;
 pub use governor::Governor;
 pub use health::{HealthSnapshot, PendingPermission, PruningFigures, SessionHealth, Standing};
+pub use profiles::Profiles;
 pub use report::{CheckOutcome, CheckRun, CloseReport, Collected, ManualEntry};
 pub use skills::WorkflowSkill;
+pub use teams::{Team, Teams};
+pub use unifier::Unifier;
 pub use workflow::Stage;
 pub(crate) use workflow::is_guarded_work;

@@ -56,7 +56,11 @@ async fn list(args: AgentsArgs, host: &Host) -> Result<Exit> {
         let models: String = model_names(agent)
             .map(|model| format!(" [{model}]"))
             .collect();
-        let about = crate::terminal::brief(agent.description(), 100);
+        let about = match agent.name() {
+            name if name == agent.key() => agent.description().to_owned(),
+            name => format!("({name}) {}", agent.description()),
+        };
+        let about = crate::terminal::brief(&about, 100);
         let mode = agent.mode().to_string();
         host.terminal.line(format!(
             "{key}  {mode:8}  {about}{}",

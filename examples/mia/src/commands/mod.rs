@@ -16,6 +16,7 @@ pub(crate) mod run;
 pub(crate) mod runs;
 pub(crate) mod schema;
 pub(crate) mod sessions;
+pub(crate) mod setup;
 
 use mia_core::Result;
 
@@ -38,6 +39,7 @@ pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
         Command::Sessions => sessions::list(host).await,
         Command::Agents(args) => agents::dispatch(args, host).await,
         Command::Harness(command) => harness::dispatch(command, host).await,
+        Command::Setup(args) => setup::add_defaults(&args, host),
         Command::Policy(command) => policy::dispatch(command, host).await,
         Command::Classify(args) => classify::show(args, host).await,
         Command::Doctor => host.supervise(doctor::examine(host)).await,

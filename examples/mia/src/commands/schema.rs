@@ -2,7 +2,7 @@
 
 use clap::{Args, CommandFactory, ValueEnum};
 use mia_core::pde::Plan;
-use mia_core::{Config, Result};
+use mia_core::{Mia, Result};
 
 use crate::cli::Cli;
 use crate::exit::Exit;
@@ -28,7 +28,7 @@ enum Subject {
 
 pub(crate) fn print(args: &SchemaArgs, host: &Host) -> Result<Exit> {
     let schema = match args.subject {
-        Subject::Config => Config::loader(".").json_schema(),
+        Subject::Config => Mia::loader(".").json_schema(),
         Subject::Plan => mia_core::schemars::schema_for!(Plan).to_value(),
         Subject::Event => mia_core::event_schema(),
         Subject::Harness => mia_core::harness::Manifest::schema(),

@@ -8,6 +8,7 @@ use mia_core::events::{
     AgentSwitched, ModelReplied, PermissionAsked, ReasoningDelta, SubagentFinished,
     SubagentStarted, TextDelta, TextWithdrawn, ToolFinished, ToolProgress, ToolStarted,
 };
+use mia_core::governance::events::{UnifierFailed, UnifierRead};
 use mia_core::harness::events::ModeSwitched;
 use mia_core::runtime::text;
 use mia_core::{Answer, Event, Result, StreamId, ToolKind, Turn};
@@ -127,6 +128,11 @@ impl TurnView {
             self.end_reply();
             self.terminal
                 .note("  (that reply broke off, and does not count)");
+        } else if let Some(readings) = event.get::<UnifierRead>() {
+            self.terminal.note(readings);
+        } else if let Some(UnifierFailed { error, .. }) = event.get() {
+            let why = text::one_line(error.message());
+            self.terminal.note(format!("  (the unifier failed: {why})"));
         } else if let Some(ModelReplied { reply, .. }) = event.get() {
             // Deltas can be dropped when the reader falls behind; the stored reply is whole.
             let rest = reply

@@ -18,3 +18,4 @@ mod prompts;
 mod real_model;
 mod runs;
 mod support;
+mod teams;

@@ -1,6 +1,7 @@
 //! The integration tests.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod governed;
 mod images;
 mod jobs;
+mod teams;

@@ -118,6 +118,10 @@ impl View {
     }
 
     fn draw_reply(&mut self, event: &Event) {
+        #[cfg(feature = "governance")]
+        if let Some(readings) = event.get::<mia_governance::events::UnifierRead>() {
+            self.say(&fenced("", &readings.to_string()));
+        }
         if let Some(delta) = event.get::<TextDelta>().filter(|_| !self.has_lagged) {
             self.stream_text(&delta.text);
         } else if let Some(delta) = event.get::<ReasoningDelta>().filter(|_| !self.has_lagged) {

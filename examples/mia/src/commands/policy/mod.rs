@@ -11,7 +11,7 @@ use clap::Subcommand;
 use mia_core::config::{Document, read_ceiling};
 use mia_core::policy::Request;
 use mia_core::runtime::text;
-use mia_core::{Config, ConfigLoader, NamedError, PolicyTest, Result, names};
+use mia_core::{Config, ConfigLoader, Mia, NamedError, PolicyTest, Result, names};
 use serde::Serialize;
 
 use self::checkout::Checkout;
@@ -113,7 +113,7 @@ fn loader(host: &Host, directory: impl Into<PathBuf>) -> Result<ConfigLoader> {
     Ok(ceiling
         .transpose()?
         .into_iter()
-        .fold(Config::loader(directory), ConfigLoader::ceiling))
+        .fold(Mia::loader(directory), ConfigLoader::ceiling))
 }
 
 /// Loads the project, and shows the warnings that `is_shown` picks.
