@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::format::{Definition, OtherKeys};
 use super::problems::{MOST_PROBLEMS, Problems, place_of, suggestion};
 
-const MOST_ITEMS: usize = 1000;
+/// Finding a resolver's input walks the lists and objects above it, once for each reference.
+const MOST_VALUES: usize = 10_000;
 pub(crate) const A_REFERENCE: &str = "a text, `{$ref: NAME}` or `{$resolver: NAME, input: …}`";
 
 pub(super) static SCHEMA: LazyLock<Value> =
@@ -23,10 +24,9 @@ pub(super) fn check(frontmatter: &Value, problems: &mut Problems<'_>) {
         let message = "there is no frontmatter: a manifest is YAML between two `---` lines at the very top of the file";
         return problems.add("", message);
     }
-    for key in ["modes", "subagents", "heartbeats"] {
-        if items(frontmatter, key).len() > MOST_ITEMS {
-            return problems.add(&place_of("", key), "is past the limit of 1,000 items");
-        }
+    if count_values(frontmatter) > MOST_VALUES {
+        let message = "it holds more than 10,000 values; have the host register the long parts";
+        return problems.add("", message);
     }
     match &*VALIDATOR {
         Ok(validator) => {
@@ -50,6 +50,14 @@ pub(super) fn check(frontmatter: &Value, problems: &mut Problems<'_>) {
             let message = "cannot stand beside `tools`, which replaces every tool; keep one";
             problems.add(&format!("/modes/{index}/additionalTools"), message);
         }
+    }
+}
+
+fn count_values(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Object(keys) => keys.values().map(count_values).sum(),
+        _ => 0,
     }
 }
 

@@ -15,9 +15,11 @@ use super::HarnessSession;
 use super::state::stream_of;
 use crate::resolve::resource::{Heartbeat, Observer};
 
+type Key = (Scope, StreamId);
+
 /// One session's background work is shared by all its handles, so that no heartbeat runs twice.
 #[derive(Clone, Default)]
-pub(crate) struct OpenSessions(Arc<Mutex<HashMap<(Scope, StreamId), Weak<Background>>>>);
+pub(crate) struct OpenSessions(Arc<Mutex<HashMap<Key, Weak<Background>>>>);
 
 impl OpenSessions {
     /// `running` must not itself hold the background work, which holds a clone of it.
@@ -43,7 +45,7 @@ impl OpenSessions {
     }
 }
 
-fn key(agents: &Agents, session: &StreamId) -> (Scope, StreamId) {
+fn key(agents: &Agents, session: &StreamId) -> Key {
     (agents.log().scope().clone(), session.clone())
 }
 

@@ -31,7 +31,7 @@ fn each_problem_has_its_path_and_its_fix() {
         ),
         (json!({"models": {}}), "models.resolver", "mia.models"),
         (json!({"modes": []}), "modes", "1 item"),
-        (json!({"modes": vec![json!(1); 1001]}), "modes", "1,000"),
+        (json!({"heartbeats": vec!["a"; 10_000]}), "", "10,000"),
         (
             json!({"subagents": [helper, helper]}),
             "subagents[1].id",
