@@ -15,6 +15,8 @@ pub fn event_schemas() -> Vec<(&'static str, Value)> {
     #[cfg(feature = "harness")]
     schemas.extend(mia_harness::events::schemas());
     schemas.extend([of::<ErrorOccurred>(), of::<FeedLagged>()]);
+    #[cfg(feature = "http")]
+    schemas.push(of::<crate::http::ApprovalsChanged>());
     schemas
 }
 

@@ -34,6 +34,8 @@ mod event_schema;
 mod extensions;
 #[cfg(feature = "governance")]
 mod governed;
+#[cfg(feature = "http")]
+pub mod http;
 mod mia;
 mod run_note;
 

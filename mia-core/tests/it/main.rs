@@ -3,5 +3,7 @@
 
 mod acp;
 mod host;
+#[cfg(feature = "http")]
+mod http;
 #[cfg(all(feature = "engines", feature = "sqlite", feature = "tools"))]
 mod sessions;
