@@ -21,6 +21,7 @@ pages! {
     frontends = "../../docs/frontends.md",
     governance = "../../docs/governance.md",
     harnesses = "../../docs/harnesses.md",
+    http = "../../docs/http.md",
     permissions = "../../docs/permissions.md",
     planning = "../../docs/planning.md",
     plans = "../../docs/plans.md",

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use mia_core::ModelRef;
 
 use crate::commands::{
-    agents, classify, decompose, plan, policy, prompt, run, runs, schema, setup,
+    agents, classify, decompose, plan, policy, prompt, run, runs, schema, serve, setup,
 };
 
 /// Turns a request into a plan, and has agents carry it out under permission policies.
@@ -102,6 +102,8 @@ pub(crate) enum Command {
     Policy(policy::PolicyCommand),
     /// Show what the gate makes of a request
     Classify(classify::ClassifyArgs),
+    /// Serve the HTTP API and a web page, on this machine only
+    Serve(serve::ServeArgs),
     /// Check the config, models, programs, store, sandbox, skills and MCP servers
     Doctor,
     /// Be an editor's agent, over the Agent Client Protocol on standard input and output

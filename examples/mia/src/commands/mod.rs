@@ -15,6 +15,7 @@ pub(crate) mod prompt;
 pub(crate) mod run;
 pub(crate) mod runs;
 pub(crate) mod schema;
+pub(crate) mod serve;
 pub(crate) mod sessions;
 pub(crate) mod setup;
 
@@ -42,6 +43,7 @@ pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
         Command::Setup(args) => setup::add_defaults(&args, host),
         Command::Policy(command) => policy::dispatch(command, host).await,
         Command::Classify(args) => classify::show(args, host).await,
+        Command::Serve(args) => host.supervise(serve::listen(args, host)).await,
         Command::Doctor => host.supervise(doctor::examine(host)).await,
         Command::Acp => host.supervise(acp::serve(host)).await,
         Command::Schema(args) => schema::print(&args, host),

@@ -17,5 +17,6 @@ mod postgres;
 mod prompts;
 mod real_model;
 mod runs;
+mod serve;
 mod support;
 mod teams;

@@ -1,0 +1,9 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  js.configs.recommended,
+  { files: ["*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["*.mjs"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { rules: { eqeqeq: "error", "no-eval": "error", "no-var": "error", "prefer-const": "error" } },
+];
