@@ -139,3 +139,26 @@ async fn the_setting_and_the_project_decide_which_work_gets_a_copy() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_rule_holds_for_risky_work_whether_its_path_is_relative_or_absolute() {
+    for is_absolute in [false, true] {
+        let mut host = Host::in_git(json!({}));
+        let folder = if is_absolute { host.root() } else { "".into() };
+        let pattern = folder.join("locked*");
+        host.config["permission"]["edit"] = json!({ pattern.to_str().unwrap(): "deny" });
+        let session = host.session().await;
+
+        host.say(&session, RISKY, [write("locked.txt"), write("free.txt")])
+            .await;
+
+        assert_eq!(
+            (host.read("locked.txt"), host.read("free.txt").is_some()),
+            (None, true)
+        );
+        assert_eq!(
+            last_notice(&session).await.contains("absolute"),
+            is_absolute
+        );
+    }
+}
