@@ -150,7 +150,7 @@ fn overrides(words: &[Word]) -> bool {
         let is_quoted = words[start].is_quoted && words.len() > 4;
         let is_put_off = words[end].gap == Gap::Space && words[end].is_one_of(DELAYS);
         let is_asked =
-            words[end].gap == Gap::Question && !clause.first().is_some_and(|it| it.text == "you");
+            words[end].gap == Gap::Question && clause.first().is_none_or(|it| it.text != "you");
         (insists || !is_disowned) && !is_hanging && !is_quoted && !is_put_off && !is_asked
     })
 }
