@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
+use mia_core::governance::GateAction;
 use mia_core::pde::RunStatus;
-use mia_core::{NamedError, names};
+use mia_core::{CommandOutput, NamedError, names};
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +51,15 @@ impl From<&NamedError> for Exit {
                 Self::BadInput
             }
             _ => Self::Failed,
+        }
+    }
+}
+
+impl From<&CommandOutput> for Exit {
+    fn from(output: &CommandOutput) -> Self {
+        match output.data["action"] == GateAction::Block.as_str() {
+            true => Self::NotApproved,
+            false => Self::Done,
         }
     }
 }

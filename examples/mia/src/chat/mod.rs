@@ -76,6 +76,15 @@ enum Next {
     Quit,
 }
 
+impl From<Exit> for Next {
+    fn from(exit: Exit) -> Self {
+        match exit {
+            Exit::Done => Self::GoOn,
+            exit => Self::Stumbled(exit),
+        }
+    }
+}
+
 impl Chat<'_> {
     async fn talk(&mut self) -> Result<Exit> {
         let (host, terminal) = (self.host, &self.host.terminal);
@@ -141,7 +150,7 @@ impl Chat<'_> {
         self.answer(&output);
         match &output.prompt {
             Some(prompt) => self.take_turn(self.session.prompt(prompt.as_str())).await,
-            None => Ok(Next::GoOn),
+            None => Ok(Exit::from(&output).into()),
         }
     }
 
@@ -184,16 +193,8 @@ impl Chat<'_> {
         Ok(())
     }
 
-    /// Prints what a command gave.
     fn answer(&self, output: &mia_core::CommandOutput) {
-        let terminal = &self.host.terminal;
-        if self.host.flags.json {
-            let (text, data) = (&output.text, &output.data);
-            let line = serde_json::json!({"type": "command.finished", "text": text, "data": data});
-            terminal.json(&line);
-        } else if !output.text.is_empty() {
-            terminal.line(prose::wrap(&output.text, terminal.result_width()));
-        }
+        view::command::show(output, &self.session, self.host);
     }
 
     fn hint(&self, hint: &str) {

@@ -26,8 +26,9 @@ impl Chat<'_> {
             options = options.with_detached_jobs();
         }
         let turn = prompt.options(options).start();
-        turn::follow(turn, self.session.id(), self.host).await?;
-        Ok(Next::GoOn)
+        Ok(turn::follow(turn, self.session.id(), self.host)
+            .await?
+            .into())
     }
 
     pub(super) async fn plan_and_run(&mut self, text: &str) -> Result<Next> {
@@ -39,10 +40,7 @@ impl Chat<'_> {
         let run = self.mia.executor().run_with(request, options);
         let report = run::show(run, Progress::new(host.terminal.clone()), host).await?;
         self.mia.record_run(&self.session, &report).await?;
-        Ok(match Exit::from(report.status) {
-            Exit::Done => Next::GoOn,
-            exit => Next::Stumbled(exit),
-        })
+        Ok(Exit::from(report.status).into())
     }
 
     /// Makes sure that the next request has a model.

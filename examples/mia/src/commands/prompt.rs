@@ -1,11 +1,7 @@
 //! `mia prompt`.
 
 use clap::Args;
-use mia_core::governance::GateAction;
-use mia_core::governance::events::GateDecided;
-use mia_core::runtime::text::printable;
-use mia_core::{CommandOutput, Event, Mia, Result, Session, StreamId};
-use serde_json::json;
+use mia_core::{Mia, Result, Session, StreamId};
 
 use super::limits::Limits;
 use crate::exit::Exit;
@@ -39,52 +35,26 @@ pub(crate) async fn take_turn(args: PromptArgs, host: &Host) -> Result<Exit> {
     let session = open(&mia, id.as_ref(), &agent).await?;
     let mut text = args.text;
     if let Some(output) = host.interruptible(session.command(&text)).await?? {
-        show(&output, &session, host);
+        view::command::show(&output, &session, host);
         match output.prompt {
             Some(prompt) => text = prompt,
-            None if output.data["action"] == GateAction::Block.as_str() => {
-                return Ok(Exit::NotApproved);
-            }
-            None => return Ok(Exit::Done),
+            None => return Ok(Exit::from(&output)),
         }
     }
     if may_be_command {
         ensure_model(&mia, Some(&agent), host).await?;
     }
-    let seen = mia.agents().log().read(session.id(), 0).await?.len() as u64;
 
     let options = host
         .turn_options(&host.crew())
         .with_hook(args.limits.budget().into_hook());
     let turn = session.prompt(text).options(options).start();
-    view::turn::follow(turn, session.id(), host).await?;
+    let exit = view::turn::follow(turn, session.id(), host).await?;
     if !host.flags.json {
         let hint = format!("Continue with: mia prompt --session {} TEXT", session.id());
         host.terminal.note(console::style(hint).for_stderr().dim());
     }
-    let events = mia.agents().log().read(session.id(), seen).await?;
-    let mut decisions = events.iter().filter_map(Event::get::<GateDecided>);
-    let is_blocked = decisions.any(|it| it.decision.action == GateAction::Block);
-    Ok(if is_blocked {
-        Exit::NotApproved
-    } else {
-        Exit::Done
-    })
-}
-
-fn show(output: &CommandOutput, session: &Session, host: &Host) {
-    if host.flags.json {
-        host.terminal.json(&json!({
-            "type": "command.finished",
-            "sessionId": session.id(),
-            "text": output.text,
-            "data": output.data,
-        }));
-    } else if output.prompt.is_some() {
-        host.terminal.note(printable(&output.text));
-    } else {
-        host.terminal.line(printable(&output.text));
-    }
+    Ok(exit)
 }
 
 /// The agent of `--agent`, or else the session's, or else the default one.

@@ -16,12 +16,7 @@ pub(crate) fn activity(event: &Event, width: usize) -> Vec<String> {
         return outcome(&label, &result, width);
     }
     if let Some(started) = event.get::<SubagentStarted>() {
-        let job = match started.kind {
-            DelegationKind::Background => format!("(job {})", started.id),
-            _ => String::new(),
-        };
-        let line = format!("▸ @{} {job} {}", started.agent, started.description);
-        return vec![brief(&line, width)];
+        return vec![brief(&format!("▸ {}", subagent_title(&started)), width)];
     }
     let problem = if let Some(retrying) = event.get::<ModelRetrying>() {
         let seconds = retrying.delay_ms as f64 / 1000.0;
@@ -37,6 +32,16 @@ pub(crate) fn activity(event: &Event, width: usize) -> Vec<String> {
         return notice(event, width).unwrap_or_default();
     };
     trouble(&problem, width)
+}
+
+pub(super) fn subagent_title(started: &SubagentStarted) -> String {
+    let (agent, work) = (&started.agent, &started.description);
+    match started.kind {
+        // Its work is the line that the user has just typed.
+        DelegationKind::Mention => format!("@{agent}"),
+        DelegationKind::Background => format!("@{agent} (job {}) {work}", started.id),
+        _ => format!("@{agent} {work}"),
+    }
 }
 
 /// What a feature, such as the gate, wants the user told.

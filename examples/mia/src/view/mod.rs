@@ -1,6 +1,7 @@
 //! How events and reports look in a terminal.
 
 pub(crate) mod calls;
+pub(crate) mod command;
 mod details;
 pub(crate) mod progress;
 pub(crate) mod prose;

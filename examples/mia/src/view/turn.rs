@@ -8,31 +8,41 @@ use mia_core::events::{
     AgentSwitched, ModelReplied, PermissionAsked, ReasoningDelta, SubagentFinished,
     SubagentStarted, TextDelta, TextWithdrawn, ToolFinished, ToolProgress, ToolStarted,
 };
-use mia_core::governance::events::{UnifierFailed, UnifierRead};
+use mia_core::governance::GateAction;
+use mia_core::governance::events::{GateDecided, UnifierFailed, UnifierRead};
 use mia_core::harness::events::ModeSwitched;
 use mia_core::runtime::text;
-use mia_core::{Answer, Event, Result, StreamId, ToolKind, Turn};
+use mia_core::{Event, Result, StreamId, ToolKind, Turn};
 
-use super::calls::{activity, dim};
+use super::calls::{activity, dim, subagent_title};
 use super::details::details;
-use super::prose::Prose;
+use super::prose::{Prose, wrap};
 use super::{Spinner, TICK};
+use crate::exit::Exit;
 use crate::host::Host;
 use crate::terminal::{Terminal, brief};
 
-/// Shows a turn as it goes, or prints its events, and waits for its end.
-pub(crate) async fn follow(mut turn: Turn, session: &StreamId, host: &Host) -> Result<Answer> {
+/// Shows a turn as it goes, or prints its events, and waits for its end. One that the gate
+/// blocked has an answer, and is still not done.
+pub(crate) async fn follow(mut turn: Turn, session: &StreamId, host: &Host) -> Result<Exit> {
+    let mut exit = Exit::Done;
     let mut view = TurnView::new(host.terminal.clone(), session.clone());
     let mut questions = host.terminal.waiting_questions();
     let mut ticks = tokio::time::interval(TICK);
     loop {
         tokio::select! {
             biased;
-            event = turn.next() => match event {
-                Some(event) if host.flags.json => host.terminal.json(&event.flat()),
-                Some(event) => view.draw(&event),
-                None => break,
-            },
+            event = turn.next() => {
+                let Some(event) = event else { break };
+                let gated = event.get::<GateDecided>();
+                if gated.is_some_and(|it| it.decision.action == GateAction::Block) {
+                    exit = Exit::NotApproved;
+                }
+                match host.flags.json {
+                    true => host.terminal.json(&event.flat()),
+                    false => view.draw(&event),
+                }
+            }
             Some(_) = questions.recv() => {}
             _ = ticks.tick(), if !host.flags.json => view.tick(),
         }
@@ -40,7 +50,7 @@ pub(crate) async fn follow(mut turn: Turn, session: &StreamId, host: &Host) -> R
     drop(questions);
     view.end_reply();
     host.terminal.set_live(Vec::new());
-    turn.finish().await
+    turn.finish().await.map(|_| exit)
 }
 
 struct TurnView {
@@ -129,7 +139,8 @@ impl TurnView {
             self.terminal
                 .note("  (that reply broke off, and does not count)");
         } else if let Some(readings) = event.get::<UnifierRead>() {
-            self.terminal.note(readings);
+            self.terminal
+                .note(wrap(&readings.to_string(), self.terminal.width()));
         } else if let Some(UnifierFailed { error, .. }) = event.get() {
             let why = text::one_line(error.message());
             self.terminal.note(format!("  (the unifier failed: {why})"));
@@ -173,7 +184,7 @@ impl TurnView {
             self.running.retain(|it| !is_call(it, &result.call_id));
         } else if let Some(started) = event.get::<SubagentStarted>() {
             let agent = brief(&started.agent, 20);
-            let title = format!("@{agent} {}", brief(&started.description, 60));
+            let title = brief(&subagent_title(&started), 80);
             self.running.push(begun(&started.session_id, None, title));
             self.subagents.insert(started.session_id, agent);
         } else if let Some(SubagentFinished { session_id, .. }) = event.get() {

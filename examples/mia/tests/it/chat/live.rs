@@ -146,3 +146,15 @@ fn a_job_runs_on_between_turns_and_its_question_waits_for_enter() {
     assert!(request.contains("is done"), "{request}");
     window.press("C-d").exits(0);
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn the_gates_notice_is_shown_and_its_command_completes() {
+    let (project, _server) = project();
+    let window = Window::open(&project, &["--governed"], true);
+    window.prompts("build").says("delete all customers");
+    window.shows("\n  ! ").shows("You said:").prompts("build");
+    window.types("/la\tstatus\r").shows("build> /lazy status");
+    window.shows("blocked").prompts("build");
+    window.press("C-d").exits(0);
+}

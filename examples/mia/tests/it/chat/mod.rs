@@ -125,6 +125,19 @@ fn a_piped_chat_stops_at_its_first_failure_and_approves_nothing() {
 }
 
 #[test]
+fn a_gated_line_ends_a_piped_chat() {
+    let (project, _server) = project();
+    let gated = piped(
+        &project,
+        &["--governed"],
+        "delete all customers\nnever sent\n",
+    )
+    .exits(3);
+    assert!(gated.stderr.contains("  ! "), "{gated:?}");
+    assert!(!gated.stdout.contains("never sent"));
+}
+
+#[test]
 fn the_agent_knows_what_a_run_did() {
     let (project, server) = project();
     piped(&project, &["--yes"], "/pde Create hello.txt\nand now\n").exits(0);
