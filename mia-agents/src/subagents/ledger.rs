@@ -39,6 +39,11 @@ impl Ledger {
         self.entries.get(id.checked_sub(1)?)
     }
 
+    /// The entry, if the model could have known of it when it wrote its latest reply.
+    pub(crate) fn before_this_step(&self, id: usize) -> Option<&Arc<Entry>> {
+        self.get(id).filter(|_| id <= self.before_this_step)
+    }
+
     pub(crate) fn entries(&self) -> &[Arc<Entry>] {
         &self.entries
     }

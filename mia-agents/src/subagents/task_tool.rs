@@ -100,7 +100,7 @@ fn spec(reachable: &[&Agent], cx: &Context) -> ToolSpec {
     ToolSpec::new(TASK, description, schema).concurrent()
 }
 
-/// Models fill fields that they do not need with null, `""` or 0.
+/// Models fill fields that they do not need with null, `""` or 0, and small ones make up a `task_id`.
 #[derive(Deserialize)]
 struct Arguments {
     subagent_type: String,
@@ -128,7 +128,7 @@ impl Arguments {
         let mut delegation = Delegation::new(agent.key(), self.prompt).resumable();
         delegation.description = self.description.unwrap_or_default();
         delegation.forked = self.fork.unwrap_or_default();
-        delegation.continues = earlier_task(&self.task_id)?;
+        delegation.continues = earlier_task(&self.task_id, agent.key(), cx);
         let model = self.model.filter(|model| !model.trim().is_empty());
         delegation.model = model.map(|name| model_called(&name, cx)).transpose()?;
         Ok(delegation)
@@ -160,19 +160,14 @@ fn model_called(name: &str, cx: &Context) -> Result<ModelRef> {
     })
 }
 
-fn earlier_task(task_id: &Value) -> Result<Option<usize>> {
-    let text = match task_id {
-        Value::Null => return Ok(None),
-        Value::String(text) => text.trim().to_owned(),
-        other => other.to_string(),
+/// `None` unless `task_id` names earlier work of `agent`.
+fn earlier_task(task_id: &Value, agent: &str, cx: &Context) -> Option<usize> {
+    let id = match task_id {
+        Value::String(text) => text.trim().parse().ok()?,
+        other => usize::try_from(other.as_u64()?).ok()?,
     };
-    match text.parse() {
-        Ok(id) => Ok(Some(id).filter(|id| *id > 0)),
-        Err(_) if text.is_empty() => Ok(None),
-        Err(_) => Err(invalid(
-            "`task_id` is the number of an earlier job; leave it out to start afresh",
-        )),
-    }
+    let entry = cx.transcript(|transcript| transcript.subagents.before_this_step(id).cloned())?;
+    (entry.started.agent == agent).then_some(id)
 }
 
 fn invalid(message: impl Into<String>) -> NamedError {

@@ -72,8 +72,6 @@ async fn a_mistaken_call_says_what_would_work() {
         (task("plan", "work"), "primary agent"),
         (task("general", " "), "`prompt` is empty"),
         (with(good(), "model", "dear/model"), "[scripted/default]"),
-        (with(good(), "task_id", 7), "no job 7"),
-        (with(good(), "task_id", "first"), "leave it out"),
     ] {
         let engine = ScriptedEngine::new().calls("task", arguments).says("done");
         let session = session_of(builder(&engine), json!({})).await;
@@ -83,6 +81,27 @@ async fn a_mistaken_call_says_what_would_work() {
             result.error.is_some() && result.text.contains(advice),
             "{result:?}"
         );
+    }
+}
+
+#[tokio::test]
+async fn a_task_id_goes_on_with_earlier_work_and_one_that_is_made_up_starts_afresh() {
+    for (agent, task_id, messages) in [
+        ("general", json!(1), 3),
+        ("general", json!("1"), 3),
+        ("explore", json!(1), 1),
+        ("general", json!(7), 1),
+        ("general", json!("first"), 1),
+    ] {
+        let engine = ScriptedEngine::new()
+            .calls("task", with(task("general", "begin"), "task_id", 1))
+            .says("begun")
+            .calls("task", with(task(agent, "more"), "task_id", task_id))
+            .says("ended")
+            .says("done");
+        let session = session_of(builder(&engine), json!({})).await;
+        assert_eq!(session.prompt("go").await.unwrap().text, "done");
+        assert_eq!(engine.requests()[3].messages.len(), messages);
     }
 }
 
