@@ -37,6 +37,7 @@ fn reply(request: &Value) -> String {
 }
 
 struct Client {
+    http: reqwest::Client,
     url: String,
     token: String,
 }
@@ -55,6 +56,7 @@ async fn start() -> (Client, Client, Calls, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let url = serve(app(&service(settings, folder.path()).unwrap())).await;
     let [north, south] = ["north", "south"].map(|name| Client {
+        http: reqwest::Client::builder().no_proxy().build().unwrap(),
         url: url.clone(),
         token: format!("token-of-{name}"),
     });
@@ -63,8 +65,7 @@ async fn start() -> (Client, Client, Calls, tempfile::TempDir) {
 
 impl Client {
     async fn send(&self, method: Method, path: &str, body: Value) -> (u16, Value) {
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
-        let request = client.request(method, format!("{}{path}", self.url));
+        let request = self.http.request(method, format!("{}{path}", self.url));
         let response = request.bearer_auth(&self.token).json(&body).send();
         let response = response.await.unwrap();
         let status = response.status().as_u16();

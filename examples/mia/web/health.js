@@ -15,7 +15,10 @@ export function draw(health) {
     if (!health.governance) return figures;
     const { health: standing, mode, problems, session } = health.governance;
     figures.push(figure("Standing", standing), figure("Gate", mode));
-    if (session) figures.push(figure("Stage", session.stage), figure("Messages", session.pruning.messages));
+    if (session) {
+      const { stage, jobs, pruning } = session;
+      figures.push(figure("Stage", stage), figure("Jobs", jobs.running), figure("Messages", pruning.messages));
+    }
     const gated = session?.gateEvents.at(-1);
     if (gated) figures.push(figure("Last decision", `${gated.action}, ${gated.level}: ${gated.reason}`, "wide"));
     if (problems.length > 0) figures.push(figure("Problems", problems.join("\n"), "wide"));

@@ -38,7 +38,7 @@
  * )} Approval
  */
 
-/** @typedef {{stage: string, pruning: {messages: number}, gateEvents: {level: string, action: string, reason: string}[]}} SessionHealth */
+/** @typedef {{stage: string, jobs: {running: number}, pruning: {messages: number}, gateEvents: {level: string, action: string, reason: string}[]}} SessionHealth */
 /** @typedef {{mode: string, health: string, problems: string[], session?: SessionHealth}} Governance */
 /** @typedef {{working: string[], approvals: number, governance?: Governance}} Health */
 

@@ -28,16 +28,29 @@ pub(super) struct Health {
     working: Vec<StreamId>,
     /// How many approvals wait.
     approvals: usize,
+    /// The gate's mode, what needs the user, and the session's stage, jobs and pruning.
+    #[cfg(feature = "governance")]
+    governance: mia_governance::HealthSnapshot,
 }
 
 pub(super) async fn health(call: Call, focus: Focus) -> Result<Health> {
     if let Some(session) = &focus.session {
         sessions::find(&call, session).await?;
     }
+    #[cfg(feature = "governance")]
+    let governance = {
+        let session = match &focus.session {
+            Some(id) => Some(call.mia.session(id).await?),
+            None => None,
+        };
+        call.mia.governance().snapshot(session.as_ref()).await?
+    };
     let (live, scope) = (call.live(), call.log().scope());
     Ok(Health {
         working: live.works.of(scope),
         approvals: live.desk.of_scope(scope).len(),
+        #[cfg(feature = "governance")]
+        governance,
     })
 }
 

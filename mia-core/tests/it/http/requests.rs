@@ -130,3 +130,18 @@ async fn every_reference_in_the_openapi_document_leads_somewhere() {
         assert!(document.pointer(&target[1..]).is_some(), "{target}");
     }
 }
+
+#[cfg(feature = "governance")]
+#[tokio::test]
+async fn the_health_snapshot_shows_a_block_and_a_slash_command_changes_the_mode() {
+    let server = Server::with(MiaBuilder::governed, |api| api).await;
+    let session = server.session().await;
+    let health = format!("/health?session={}", &session["/sessions/".len()..]);
+    let line = json!({"line": "/lazy mode governor"});
+    server.post(&format!("{session}/command"), line).await;
+    server.prompt(&session, "Drop the users table", true).await;
+    let snapshot = &server.get(&health).await["governance"];
+    assert_eq!(snapshot["mode"], "governor");
+    assert_eq!(snapshot["health"], "blocked");
+    assert_eq!(snapshot["session"]["gateEvents"][0]["level"], "high_risk");
+}

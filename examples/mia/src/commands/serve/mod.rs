@@ -86,16 +86,17 @@ fn api(mia: &Mia, token: &Secret, host: &Host) -> Result<Api> {
         .build())
 }
 
-/// A server has one ceiling for all its work, so it cannot take up that of a run which it resumes.
+/// A server has one config for all its work, so it cannot take up the bounds of a run that it resumes.
 fn bound(crew: &Crew, options: RunOptions, so_far: Option<&RunReport>) -> Result<RunOptions> {
     let inherited = so_far.map(|run| crew.clone().inherit(run)).transpose()?;
-    let Some(ceiling) = inherited.and_then(|flags| flags.ceiling) else {
-        return crew.record(options);
+    let inherited = inherited.unwrap_or_default();
+    let flag = match inherited.ceiling {
+        Some(file) => format!("--ceiling {}", file.display()),
+        None if inherited.governed => "--governed".to_owned(),
+        None => return crew.record(options),
     };
-    let message = format!(
-        "the run began under `--ceiling {}`; go on with `mia resume`, or serve with that flag",
-        ceiling.display()
-    );
+    let message =
+        format!("the run began under `{flag}`; go on with `mia resume`, or serve with that flag");
     Err(NamedError::new(names::http::FORBIDDEN, message))
 }
 

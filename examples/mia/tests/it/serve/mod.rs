@@ -157,19 +157,14 @@ fn the_flags_choose_the_agent_and_a_resume_is_never_wider_than_its_run() {
     let project = Project::on_server(&model.url);
     project.write("ceiling.json", r#"{"bash": "deny"}"#);
     project.plan(json!([{"id": "a", "prompt": "touch made"}]));
-    let arguments = [
-        "run",
-        "--json",
-        "--plan",
-        "plan.json",
-        "--ceiling",
-        "ceiling.json",
-    ];
-    let id = project.mia(&arguments).exits(3).last()["runId"].take();
     let served = Served::start(&project, &["--approve-all", "--agent", "plan"]);
     assert_eq!(send(served.get("/agents")).1["default"], "plan");
-    let path = format!("/runs/{}/resume", id.as_str().unwrap());
-    assert_eq!(send(served.post(&path, &json!({}))).0, 403);
+    for flag in ["--ceiling=ceiling.json", "--governed"] {
+        let stopped = project.mia(&["run", "--json", "--plan", "plan.json", flag]);
+        let id = stopped.exits(3).last()["runId"].take();
+        let path = format!("/runs/{}/resume", id.as_str().unwrap());
+        assert_eq!(send(served.post(&path, &json!({}))).0, 403, "{flag}");
+    }
 }
 
 #[cfg(unix)]

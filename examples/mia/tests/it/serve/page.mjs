@@ -11,7 +11,7 @@ const [url, token, request] = process.argv.slice(2);
 const MARKUP = `<img src=x onerror="document.title='run'"><script>document.title='run'</script><b>bold</b>`;
 
 const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
-const page = await browser.newPage({ viewport: { width: 1360, height: 760 } });
+const page = await browser.newPage({ viewport: { width: 1360, height: 700 } });
 page.setDefaultTimeout(90_000);
 const problems = [];
 page.on("pageerror", (error) => problems.push(error.message));
@@ -54,6 +54,7 @@ try {
   await shows(".node[data-status=running]", /raise/i);
   assert.deepEqual(await statuses(), ["succeeded", "succeeded", "running", "pending", "pending"]);
   await shows("#figures div", "Approvals1");
+  await shows("#figures div", "Messages4");
   if (process.env.MIA_TEST_SCREENSHOT) await page.screenshot({ path: process.env.MIA_TEST_SCREENSHOT });
   await checkAccessibility();
 
