@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::handover::{self, checkpoint_of, give_up, note_question};
 use super::sessions::Sessions;
-use super::{Handover, Remote};
+use super::{Handover, Question, Remote};
 use crate::events::{
     RunStarted, RunWarned, TaskAssigned, TaskFinished, TaskProduced, TaskRetrying, TaskStarted,
 };
@@ -41,7 +41,7 @@ pub(in crate::execute) struct Follower {
     seq: u64,
     sessions: Sessions,
     /// The request for approval that has had no answer.
-    question: Option<(Option<u64>, Pause)>,
+    question: Option<Question>,
 }
 
 /// Watches a run from its last start to its end. Cancelling or dropping the result only stops the

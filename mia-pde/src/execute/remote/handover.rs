@@ -17,6 +17,9 @@ use crate::execute::stopping::cancelled;
 use crate::execute::{Executor, RunContext};
 use crate::{Checkpoint, Isolation, Pause, RunReport, TaskStatus};
 
+/// A request for approval. The number of its event tells it from a later one in the same words.
+pub type Question = (Option<u64>, Pause);
+
 pub(super) fn unsupported(message: impl Into<String>) -> NamedError {
     NamedError::new(names::temporal::UNSUPPORTED, message)
 }
@@ -131,18 +134,17 @@ pub(super) async fn read(executor: &Executor, id: &StreamId) -> Result<(Vec<Even
 pub async fn find(
     executor: &Executor,
     run_id: &StreamId,
-) -> Result<(RunReport, Handover, Option<Pause>)> {
+) -> Result<(RunReport, Handover, Option<Question>)> {
     let (events, handover) = read(executor, run_id).await?;
     let mut question = None;
     for event in &events[handover.seq as usize..] {
         note_question(&mut question, event);
     }
-    let asked = question.map(|(_, pause)| pause);
-    Ok((fold(run_id, &events)?, handover, asked))
+    Ok((fold(run_id, &events)?, handover, question))
 }
 
-/// Keeps `question` at the request for approval that has had no answer, with its event's number.
-pub(super) fn note_question(question: &mut Option<(Option<u64>, Pause)>, event: &Event) {
+/// Keeps `question` at the request for approval that has had no answer.
+pub(super) fn note_question(question: &mut Option<Question>, event: &Event) {
     if let Some(ApprovalRequested { pause }) = event.get() {
         *question = Some((event.seq(), pause));
     } else if let Some(ApprovalAnswered { pause, .. }) = event.get() {

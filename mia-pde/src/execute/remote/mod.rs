@@ -23,8 +23,8 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use follow::Follower;
 pub use follow::follow;
+pub use handover::{Question, checkpoint_of, find, give_up};
 pub(super) use handover::{check_not_with_workers, check_settings, hand_over, last_handover};
-pub use handover::{checkpoint_of, find, give_up};
 pub use outline::Outline;
 pub use replica::{Replica, is_passing};
 pub use steps::{Attempt, Halt, Note};
