@@ -36,6 +36,11 @@ pages! {
     tools = "../../docs/tools.md",
 }
 
+#[cfg(feature = "temporal")]
+pages! {
+    temporal = "../../docs/temporal.md",
+}
+
 #[cfg(feature = "local")]
 pages! {
     embedded_model = "../../docs/embedded-model.md",

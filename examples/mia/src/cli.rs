@@ -79,6 +79,10 @@ pub(crate) enum Command {
     Undo(runs::UndoArgs),
     /// Write a run's HTML report
     Report(runs::ReportArgs),
+    /// Take tasks from a Temporal server
+    Worker(crate::commands::temporal::WorkerArgs),
+    /// Follow, approve or cancel a run that workers have
+    Workflow(crate::commands::temporal::WorkflowArgs),
     /// Show the plan for a request, and run nothing
     Decompose(decompose::DecomposeArgs),
     /// Check or draw a plan file

@@ -18,6 +18,7 @@ pub(crate) mod schema;
 pub(crate) mod serve;
 pub(crate) mod sessions;
 pub(crate) mod setup;
+pub(crate) mod temporal;
 
 use mia_core::Result;
 
@@ -33,6 +34,8 @@ pub(crate) async fn dispatch(command: Command, host: &Host) -> Result<Exit> {
         Command::Runs => runs::list(host).await,
         Command::Undo(args) => host.supervise(runs::undo(args, host)).await,
         Command::Report(args) => runs::report(args, host).await,
+        Command::Worker(args) => host.supervise(temporal::work(args, host)).await,
+        Command::Workflow(args) => host.supervise(temporal::control(args, host)).await,
         Command::Decompose(args) => host.supervise(decompose::show(args, host)).await,
         Command::Plan(command) => plan::dispatch(command, host).await,
         Command::Prompt(args) => host.supervise(prompt::take_turn(args, host)).await,

@@ -11,6 +11,7 @@ use mia_core::{Mia, Result, StreamId};
 
 use super::decompose::PlannerArg;
 use super::limits::Limits;
+use super::temporal::{Route, route};
 use crate::crew::Crew;
 use crate::exit::Exit;
 use crate::host::Host;
@@ -34,6 +35,8 @@ pub(crate) struct RunArgs {
     worktrees: bool,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    route: Route,
 }
 
 #[derive(Debug, Args)]
@@ -42,6 +45,8 @@ pub(crate) struct ResumeArgs {
     run: String,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    route: Route,
 }
 
 /// What a resume can change too.
@@ -99,9 +104,11 @@ pub(crate) async fn start(args: RunArgs, host: &Host) -> Result<Exit> {
             super::classify::admit(&request.request, &mia, host).await?;
         }
     }
+    let executor = route(&args.route, &mia, &host.crew(), host).await?;
+    let is_local = args.route.is_local();
     if plan
         .as_ref()
-        .is_none_or(|plan| needs_default_model(&mia, plan, |_| true))
+        .is_none_or(|plan| is_local && needs_default_model(&mia, plan, |_| true))
     {
         ensure_model(&mia, None, host).await?;
     }
@@ -109,7 +116,7 @@ pub(crate) async fn start(args: RunArgs, host: &Host) -> Result<Exit> {
     if args.worktrees {
         options = options.with_isolation(Isolation::Worktree);
     }
-    let executor = mia.executor().planner(args.planner.build(&mia)?);
+    let executor = executor.planner(args.planner.build(&mia)?);
     let run = match plan {
         Some(plan) => executor.execute_with(plan, options),
         None => executor.run_with(request, options),
@@ -130,12 +137,12 @@ pub(crate) async fn resume(args: ResumeArgs, host: &Host) -> Result<Exit> {
             .get(index)
             .is_none_or(|task| task.status != TaskStatus::Succeeded)
     };
-    if before.tasks.is_empty() || needs_default_model(&mia, &before.plan, is_left) {
+    let executor = route(&args.route, &mia, &crew, host).await?;
+    let is_local = args.route.is_local();
+    if before.tasks.is_empty() || (is_local && needs_default_model(&mia, &before.plan, is_left)) {
         ensure_model(&mia, None, host).await?;
     }
-    let run = mia
-        .executor()
-        .resume_with(&id, args.settings.into_options(&crew, host)?);
+    let run = executor.resume_with(&id, args.settings.into_options(&crew, host)?);
     follow(
         run,
         Progress::resuming(host.terminal.clone(), &before),
@@ -159,8 +166,12 @@ fn needs_default_model(mia: &Mia, plan: &Plan, is_left: impl Fn(usize) -> bool) 
     })
 }
 
-async fn follow(run: Run, progress: Progress, host: &Host) -> Result<Exit> {
-    Ok(show(run, progress, host).await?.status.into())
+pub(super) async fn follow(run: Run, progress: Progress, host: &Host) -> Result<Exit> {
+    Ok(match show(run, progress, host).await?.status {
+        RunStatus::Running if host.interruption.is_cancelled() => Exit::Interrupted,
+        RunStatus::Running => Exit::Done,
+        status => status.into(),
+    })
 }
 
 /// Shows a run as it goes, and how it ended.
@@ -193,6 +204,8 @@ pub(crate) async fn show(mut run: Run, mut progress: Progress, host: &Host) -> R
             return Err(error.clone());
         }
         _ if host.flags.json => {}
+        // Workers go on with it.
+        _ if report.status == RunStatus::Running => host.terminal.line(report.run_id.to_string()),
         _ => host
             .terminal
             .write(&summary(&report, host.terminal.result_width())),
