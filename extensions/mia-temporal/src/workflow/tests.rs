@@ -10,7 +10,10 @@ use temporalio_sdk::workflow_replayer::{
 use super::PlanWorkflow;
 
 /// Files, a failure and a skip, a yes and a no, a time budget, and a cancellation.
-const EVENTFUL: &str = include_str!("../../tests/histories/eventful.json");
+fn eventful() -> String {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/histories/eventful.json");
+    std::fs::read_to_string(path).unwrap()
+}
 
 async fn replay(history: &str) -> Result<(), WorkflowReplayError> {
     let options = WorkflowReplayerOptions::new().register_workflow::<PlanWorkflow>();
@@ -21,12 +24,12 @@ async fn replay(history: &str) -> Result<(), WorkflowReplayError> {
 
 #[tokio::test]
 async fn a_recorded_history_replays() {
-    replay(EVENTFUL).await.unwrap();
+    replay(&eventful()).await.unwrap();
 }
 
 #[tokio::test]
 async fn a_history_with_another_order_of_tasks_does_not() {
-    let error = replay(&EVENTFUL.replace("task-1", "task-2"))
+    let error = replay(&eventful().replace("task-1", "task-2"))
         .await
         .unwrap_err();
     let is_noticed = matches!(

@@ -8,6 +8,9 @@ use mia_pde::{ApproveAll, Budget, Pause, RunOptions, RunStatus, Task};
 use mia_runtime::{Bus, EventLog, Scope};
 use mia_temporal::{Temporal, TemporalBuilder};
 use serde_json::Value;
+use temporalio_client::{
+    Client, ClientOptions, Connection, ConnectionOptions, UntypedWorkflow, Url,
+};
 
 use crate::server::Server;
 use crate::support::{Puppet, Running, asking, plan_of, statuses, until};
@@ -101,20 +104,25 @@ async fn a_detached_run_is_answered_queried_and_cancelled_by_others() {
     ];
     assert_eq!(statuses(&report), expected);
 
-    server
-        .cli(&["workflow", "result", "-w", id.as_str()])
-        .unwrap();
-    let history = server.cli(&["workflow", "show", "-w", id.as_str(), "-o", "json"]);
-    let mut history: Value = serde_json::from_str(&history.unwrap()).unwrap();
-    anonymize(&mut history);
     if let Some(file) = std::env::var_os("MIA_TEST_RECORD") {
-        std::fs::write(
-            file,
-            format!("{history}\n").replace(r#"},{"eventId""#, "},\n{\"eventId\""),
-        )
-        .unwrap();
+        std::fs::write(file, history_of(&server, id.as_str()).await).unwrap();
     }
     worker.stop().await;
+}
+
+/// In the SDK's own JSON, since its replayer does not read the CLI's. One event a line.
+async fn history_of(server: &Server, id: &str) -> String {
+    server.cli(&["workflow", "result", "-w", id]).unwrap();
+    let url = Url::parse(&format!("http://{}", server.address)).unwrap();
+    let connection = Connection::connect(ConnectionOptions::new(url).build()).await;
+    let client = Client::new(connection.unwrap(), ClientOptions::new("default").build()).unwrap();
+    let workflow = client.get_workflow_handle::<UntypedWorkflow>(id);
+    let json = workflow.fetch_history(Default::default()).to_json().await;
+    let mut history: Value = serde_json::from_slice(&json.unwrap()).unwrap();
+    anonymize(&mut history);
+    let events = history["events"].as_array().unwrap().iter();
+    let lines: Vec<_> = events.map(Value::to_string).collect();
+    format!("{{\"events\":[\n{}\n]}}\n", lines.join(",\n"))
 }
 
 /// A worker's identity, and the name of its own queue, hold the name of its machine.
