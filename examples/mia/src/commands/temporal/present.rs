@@ -13,7 +13,6 @@ use crate::commands::run::follow;
 use crate::crew::Crew;
 use crate::exit::Exit;
 use crate::host::Host;
-use crate::model_choice::ensure_model;
 use crate::view::progress::Progress;
 
 /// With the time that interrupted tools get, it is within the host's time to stop.
@@ -75,10 +74,7 @@ pub(crate) async fn work(args: WorkerArgs, host: &Host) -> Result<Exit> {
         .queues
         .apply(args.server.builder(&mia), workspace.as_deref());
     let temporal = host.interruptible(builder.connect()).await??;
-    // Commands need none, and a run or an agent may name its own.
-    if let Err(no_model) = ensure_model(&mia, None, host).await {
-        host.warn(&no_model);
-    }
+    // No model is offered here: with `--approve-all`, every worker would download one.
     let worker = temporal.worker(move |scope| mia.scoped(scope.clone()).executor());
     let worker = args
         .slots

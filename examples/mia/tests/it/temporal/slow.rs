@@ -137,7 +137,7 @@ fn other_processes_approve_cancel_resume_and_undo_a_run() {
     let project = &site.project;
     let mut git = Command::new("git");
     let git = git
-        .arg("init")
+        .args(["init", "--quiet"])
         .current_dir(project.root())
         .stdout(Stdio::null());
     assert!(git.status().unwrap().success());
