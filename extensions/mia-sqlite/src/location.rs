@@ -1,32 +1,8 @@
-//! Where the store is, and who may read it.
+//! The store's files, and who may read them.
 
-use std::ffi::OsString;
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-
-use mia_errors::{NamedError, Result, names};
-
-pub(crate) fn default_path(variable: impl Fn(&str) -> Option<OsString>) -> Result<PathBuf> {
-    let folder = |name| {
-        variable(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    let absolute = |name| folder(name).filter(|path| path.is_absolute());
-    let data_home = || {
-        absolute("XDG_DATA_HOME")
-            .or_else(|| absolute("LOCALAPPDATA").filter(|_| cfg!(windows)))
-            .or_else(|| Some(absolute("HOME")?.join(".local/share")))
-    };
-    match folder("MIA_DATA_DIR").or_else(|| Some(data_home()?.join("mia-code"))) {
-        Some(folder) => Ok(folder.join("store.db")),
-        None => {
-            let message = "there is no home folder to keep sessions and runs in; set MIA_DATA_DIR";
-            Err(NamedError::new(names::store::UNAVAILABLE, message).with_retryable(false))
-        }
-    }
-}
 
 /// `store.db` and `-wal` give `store.db-wal`.
 pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
@@ -72,36 +48,4 @@ pub(crate) fn private_file() -> OpenOptions {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.read(true).write(true);
     options
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_nearest_setting_wins() {
-        for (variables, expected) in [
-            (
-                "MIA_DATA_DIR=/m XDG_DATA_HOME=/x HOME=/h",
-                Some("/m/store.db"),
-            ),
-            (
-                "MIA_DATA_DIR= XDG_DATA_HOME=/x HOME=/h",
-                Some("/x/mia-code/store.db"),
-            ),
-            (
-                "XDG_DATA_HOME=relative HOME=/h",
-                Some("/h/.local/share/mia-code/store.db"),
-            ),
-            ("HOME=", None),
-        ] {
-            let value = |name: &str| {
-                variables
-                    .split(' ')
-                    .find_map(|pair| pair.strip_prefix(&format!("{name}=")))
-            };
-            let path = default_path(|name| value(name).map(OsString::from));
-            assert_eq!(path.ok(), expected.map(PathBuf::from), "{variables}");
-        }
-    }
 }

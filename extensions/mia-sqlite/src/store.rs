@@ -11,7 +11,6 @@ use tokio::sync::oneshot;
 
 use crate::database::{Append, Database};
 use crate::failure::Failure;
-use crate::location;
 use crate::worker::{Reply, Request, Worker};
 
 /// A [`Store`] in one SQLite file on a local disk. Clones share one connection.
@@ -34,12 +33,6 @@ impl SqliteStore {
             path,
             worker: Mutex::new(None),
         }))
-    }
-
-    /// The user's store: `store.db` in `$MIA_DATA_DIR`, else in `$XDG_DATA_HOME/mia-code`, else in
-    /// `~/.local/share/mia-code`.
-    pub fn default_location() -> Result<Self> {
-        location::default_path(|name| std::env::var_os(name)).map(Self::new)
     }
 
     /// The file. Its log and its leases lie beside it, under names that start with its own.
