@@ -18,7 +18,7 @@ use mia_policy::{Action, Policy, Rule};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
-use crate::execute::{Host, statuses, watch};
+use crate::doubles::{Host, statuses, watch};
 use crate::resume::SmallDisk;
 
 pub(crate) fn plan_of(tasks: impl IntoIterator<Item = Task>) -> Plan {

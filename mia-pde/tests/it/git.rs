@@ -13,7 +13,7 @@ use mia_pde::{Executor, Isolation, RunOptions, RunStatus, Task};
 use tempfile::{TempDir, tempdir};
 
 use crate::agents::{commanded, executor_in, obedient, plan_of};
-use crate::execute::{statuses, watch};
+use crate::doubles::{statuses, watch};
 
 struct Project(TempDir);
 

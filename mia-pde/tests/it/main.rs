@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agents;
+mod approval;
+mod doubles;
 mod execute;
 mod git;
 mod import;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use tempfile::tempdir;
 
 use crate::agents::{builder, config, executor_in, obedient, plan_of, read};
-use crate::execute::{Host, Puppet, prompted, statuses, watch};
+use crate::doubles::{Host, Puppet, prompted, statuses, watch};
 use crate::plan::sketch;
 use crate::resume::SmallDisk;
 

@@ -8,7 +8,7 @@ use mia_errors::{NamedError, Result, names};
 use mia_pde::{ApproveAll, Executor, Pause, RunOptions, RunStatus, TaskStatus};
 use mia_runtime::{Bus, Event, EventLog, Lease, MemoryStore, Scope, Store, StreamId};
 
-use crate::execute::{Puppet, prompted, statuses, task, watch};
+use crate::doubles::{Puppet, prompted, statuses, task, watch};
 use crate::plan::sketch;
 
 #[derive(Clone)]
