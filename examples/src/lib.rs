@@ -14,6 +14,8 @@ pages! {
     agents = "../../docs/agents.md",
     cli_engines = "../../docs/cli-engines.md",
     configuration = "../../docs/configuration.md",
+    custom_runner = "../../docs/custom-runner.md",
+    embedding = "../../docs/embedding.md",
     engines = "../../docs/engines.md",
     errors = "../../docs/errors.md",
     events = "../../docs/events.md",
