@@ -133,14 +133,11 @@ impl AgentRunner {
 
     fn workspace(&self, run: &RunContext) -> Workspace {
         let project = self.agents.config().workspace().clone();
-        let Some(worktree) = run.worktree() else {
-            return project.with_cwd(run.directory());
-        };
-        let copy = Workspace::new(worktree).with_cwd(run.directory());
-        match project.home() {
-            Some(home) => copy.with_home(home),
-            None => copy,
+        match run.worktree() {
+            Some(worktree) => project.for_copy(worktree),
+            None => project,
         }
+        .with_cwd(run.directory())
     }
 
     fn options(&self, run: &RunContext, worker: Option<&Worker>) -> TurnOptions {

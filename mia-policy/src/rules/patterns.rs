@@ -25,7 +25,7 @@ pub(crate) fn wildcards(pattern: &str, space: Space, anchors: Option<&Anchors>) 
     match (absolute(&pattern, anchors), space) {
         (Some(absolute), Space::Outside) => vec![absolute],
         (Some(absolute), Space::Inside) => {
-            let root = anchors.fold(&anchors.root);
+            let root = anchors.fold(anchors.project());
             let mut forms = absolute.after(&with_slash(&root));
             forms.extend(absolute.matches(&root).then(|| Wildcard::literal(".")));
             forms
@@ -36,6 +36,13 @@ pub(crate) fn wildcards(pattern: &str, space: Space, anchors: Option<&Anchors>) 
                 .strip_prefix("**/")
                 .filter(|_| space == Space::Inside);
             forms.extend(at_root.map(Wildcard::new));
+            // Seen from a copy, the project's own files are outside. A leading `*` meets them already.
+            if let Some(original) = &anchors.original
+                && space == Space::Outside
+                && !pattern.starts_with('*')
+            {
+                forms.push(Wildcard::literal(&with_slash(&anchors.fold(original))).then(&pattern));
+            }
             forms
         }
     }
@@ -46,7 +53,7 @@ fn absolute(pattern: &str, anchors: &Anchors) -> Option<Wildcard> {
     let (first, after_first) = pattern.split_once('/').unwrap_or((pattern, ""));
     let (mut base, mut rest) = match first {
         "~" | "$HOME" | "${HOME}" | "$home" | "${home}" => (anchors.home.as_str(), after_first),
-        "." | ".." => (anchors.root.as_str(), pattern),
+        "." | ".." => (anchors.project(), pattern),
         _ if is_absolute(pattern) => return Some(unaliased(pattern, anchors)),
         _ => return None,
     };

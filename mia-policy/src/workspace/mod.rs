@@ -29,6 +29,8 @@ pub struct Workspace {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Anchors {
     pub(crate) root: String,
+    /// The project that the root is a copy of.
+    pub(crate) original: Option<String>,
     pub(crate) home: String,
     /// Well-known folders that are reached through a symlink, with their real names.
     pub(crate) aliases: Vec<(String, String)>,
@@ -53,6 +55,7 @@ impl Workspace {
     fn at(root: &Path, on_disk: bool) -> Self {
         let mut anchors = Anchors {
             root: String::new(),
+            original: None,
             home: NO_HOME.to_owned(),
             aliases: Vec::new(),
             ignores_case: false,
@@ -67,6 +70,20 @@ impl Workspace {
             cwd: anchors.root.as_str().into(),
             anchors: Arc::new(anchors),
             on_disk,
+        }
+    }
+
+    /// The workspace of a copy of this project at `root`, such as a worktree. A rule about a file of
+    /// the project holds for the file and for its copy, however its pattern is spelled.
+    #[must_use]
+    pub fn for_copy(&self, root: impl AsRef<Path>) -> Self {
+        let mut anchors = Anchors::clone(&self.anchors);
+        anchors.original = Some(anchors.project().to_owned());
+        anchors.root = resolve(&self.cwd, &root.as_ref().to_string_lossy(), self.on_disk).path;
+        Self {
+            cwd: anchors.root.as_str().into(),
+            anchors: Arc::new(anchors),
+            on_disk: self.on_disk,
         }
     }
 
@@ -147,6 +164,11 @@ impl Workspace {
 }
 
 impl Anchors {
+    /// Where the rules take the project to be.
+    pub(crate) fn project(&self) -> &str {
+        self.original.as_ref().unwrap_or(&self.root)
+    }
+
     /// The real name of a folder. If it has another, patterns may use that one too.
     fn learn(&mut self, folder: &Path, on_disk: bool) -> String {
         let folder = folder.to_string_lossy();

@@ -19,6 +19,20 @@ fn every_spelling_meets_the_same_rule() {
 
 #[test]
 #[rustfmt::skip]
+fn in_a_copy_a_rule_holds_for_the_file_and_for_its_original() {
+    let copy = pure().for_copy(".git/work/1");
+    for pattern in ["secrets/*", "./secrets/*", "~/project/secrets/*", "/home/me/project/secrets/*", "**/secrets/*", "../project/secrets/*"] {
+        check(&policy(&format!("deny read {pattern}")), &copy, "read", &[
+            (Deny, &["secrets/a", "/home/me/project/.git/work/1/secrets/a", "/home/me/project/secrets/a", "../../../secrets/a"]),
+            (Ask, &["/home/me/project/src/a"]),
+            (Allow, &["src/a"]),
+        ]);
+    }
+    check(&policy("deny read /home/me/project/.git/*"), &copy, "read", &[(Allow, &["src/a"])]);
+}
+
+#[test]
+#[rustfmt::skip]
 fn letter_case_is_ignored_where_the_disk_does() {
     check(&policy("deny read Secrets/É*"), &pure().with_case_insensitive(true), "read", &[
         (Deny, &["SECRETS/éa", "/HOME/me/Project/secrets/É"]),

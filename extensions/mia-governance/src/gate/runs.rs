@@ -5,7 +5,7 @@ use mia_errors::{Result, ResultExt, names};
 use mia_pde::{Isolation, PlanRequest, ProjectFiles, RunGate, RunOptions};
 
 use crate::Governor;
-use crate::isolation::{has_absolute_rules, is_called_for};
+use crate::isolation::is_called_for;
 use crate::settings::Settings;
 
 #[async_trait]
@@ -27,7 +27,6 @@ impl RunGate for Governor {
         let config = self.agents.config();
         let is_isolated = is_called_for(&verdict, &Settings::of(&config))
             && !verdict.reaches_outside
-            && !has_absolute_rules(&config, None)
             && matches!(ProjectFiles::find(config.cwd()).await, Ok(Some(_)));
         Ok(match is_isolated {
             true => options.with_isolation(Isolation::Worktree),

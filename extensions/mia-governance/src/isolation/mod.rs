@@ -2,14 +2,9 @@
 
 mod landing;
 
-use std::path::Path;
-
-use mia_agents::{
-    Agents, Config, Context, Hook, ToolCall, ToolKind, ToolResult, TurnSetup, async_trait,
-};
+use mia_agents::{Agents, Context, Hook, ToolCall, ToolKind, ToolResult, TurnSetup, async_trait};
 use mia_errors::Result;
 use mia_pde::ProjectFiles;
-use mia_policy::{Action, Policy, Rule};
 use mia_runtime::StreamId;
 use serde::{Deserialize, Serialize};
 
@@ -64,25 +59,6 @@ pub(crate) fn wanted(verdict: &Verdict, text: &str, settings: &Settings) -> Opti
     })
 }
 
-/// Whether some restriction is tied to the project's place on disk. Relative rules move with the work.
-pub(crate) fn has_absolute_rules(config: &Config, in_force: Option<&Policy>) -> bool {
-    let workspace = config.workspace();
-    let is_tied = |rule: &Rule| {
-        let pattern = rule.pattern.replacen("$HOME", "~", 1);
-        let fixed = pattern.split(['*', '?']).next().unwrap_or_default();
-        rule.action != Action::Allow
-            && (fixed.starts_with('~') || Path::new(fixed).is_absolute())
-            && workspace.resolve(fixed).starts_with(workspace.root())
-    };
-    let policies = config
-        .agents()
-        .filter_map(|it| config.policy(it.key()).ok());
-    policies
-        .chain(in_force)
-        .flat_map(Policy::rules)
-        .any(is_tied)
-}
-
 fn is_plain_path(path: &str) -> bool {
     let is_plain = |it: char| it.is_alphanumeric() || "._-/ ".contains(it);
     path.len() < 256 && path.chars().all(is_plain) && !path.starts_with('/') && !path.contains("..")
@@ -103,10 +79,6 @@ impl Hook for Isolation {
             (None, Some(wanted)) if wanted.reaches_outside => {
                 let reason =
                     "it acts on branches, remotes or a running system, which a copy has none of";
-                return work_in_place(reason, cx).await;
-            }
-            (None, Some(_)) if has_absolute_rules(cx.config(), Some(&cx.policy())) => {
-                let reason = "a rule names files of the project by their absolute path, and would not protect their copies";
                 return work_in_place(reason, cx).await;
             }
             (None, Some(wanted)) => {
@@ -154,10 +126,7 @@ impl Hook for Isolation {
                 worktree: Some(root),
             });
         }
-        cx.relocate(match cx.workspace().home() {
-            Some(home) => copy.with_home(home),
-            None => copy,
-        });
+        cx.relocate(cx.workspace().for_copy(copy.root()).with_cwd(copy.cwd()));
         turn.instructions.push(INSTRUCTION.to_owned());
         Ok(())
     }

@@ -156,9 +156,5 @@ async fn a_rule_holds_for_risky_work_whether_its_path_is_relative_or_absolute() 
             (host.read("locked.txt"), host.read("free.txt").is_some()),
             (None, true)
         );
-        assert_eq!(
-            last_notice(&session).await.contains("absolute"),
-            is_absolute
-        );
     }
 }
