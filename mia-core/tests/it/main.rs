@@ -7,3 +7,5 @@ mod host;
 mod http;
 #[cfg(all(feature = "engines", feature = "sqlite", feature = "tools"))]
 mod sessions;
+#[cfg(all(unix, feature = "sqlite"))]
+mod stored;
