@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use mia_errors::{NamedError, Result, names};
-use mia_pde::{Decomposer, Executor, Pause, Plan, PlanRequest, RunOptions, RunStatus, Verdict};
+use mia_pde::{Decomposer, Executor, Order, Plan, PlanRequest, RunOptions, RunStatus, Verdict};
 
 use crate::doubles::{Host, Puppet, prompted, statuses, task, watch};
 use crate::plan::sketch;
