@@ -19,7 +19,7 @@ python_tools() {
 
 # Builds outside the clone, and runs every test through .ci/hermetic.
 cargo_settings() {
-    export CARGO_TARGET_DIR="$cache/target" CARGO_INCREMENTAL="${CARGO_INCREMENTAL:-0}"
+    export CARGO_TARGET_DIR="$cache/target" CARGO_INCREMENTAL="${CARGO_INCREMENTAL:-0}" CARGO_PROFILE_DEV_DEBUG=false
     export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$repo/.ci/hermetic"
     export MIA_TEST_CORPUS="$shared/data" MIA_TEST_PEERS="$peers"
     export MIA_TEST_HF_HUB_DOWNLOAD_TIMEOUT="${HF_HUB_DOWNLOAD_TIMEOUT:-300}"

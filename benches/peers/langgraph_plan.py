@@ -25,7 +25,7 @@ def task(state: State) -> State:
 
 
 def shaped(shape: str, count: int) -> StateGraph[State]:
-    """The shape as LangGraph runs it fastest: its cost for a step grows with the number of nodes."""
+    """The shape as LangGraph's users write it: a loop over one node, or a `Send` for each branch."""
     graph = StateGraph(State)
     graph.add_node("first", task)
     graph.add_edge(START, "first")

@@ -74,11 +74,9 @@ mod ours {
             "maxMessages": 1_000_000,
             "agent": {"adder": {"prompt": SYSTEM, "permission": {"*": "deny", "add": {"*": "allow", "-*": "ask"}}}},
         });
-        let add = tool(
-            "add",
-            DESCRIPTION,
-            |sum: Sum| async move { Ok(sum.x + sum.y) },
-        )
+        let add = tool("add", DESCRIPTION, |sum: Sum| async move {
+            Ok(json!(sum.x + sum.y))
+        })
         .with_needs(|sum| [Request::new("add", sum.x.to_string())]);
         let builder = Mia::bare(".").engine("mock", Model).tool(add);
         Ok(builder
