@@ -47,7 +47,20 @@ function card(approval, origin) {
   if (origin) element.append(make("p", "note", `In: ${origin}`));
   element.append(...body, make("div", "row", ...buttons, ...(hint ? [input] : [])));
   element.id = approval.approvalId;
+  reveal(element);
   return element;
+}
+
+/**
+ * Spells out the characters that hide or reorder text, so that a card reads as what will run.
+ * @param {Node} node
+ */
+function reveal(node) {
+  if (node instanceof Text) {
+    const spelled = (/** @type {string} */ it) => `\\u{${it.codePointAt(0)?.toString(16)}}`;
+    node.data = node.data.replace(/[\p{Cf}\p{Zl}\p{Zp}]|(?!\r\n)[^\P{Cc}\n\t]/gu, spelled);
+  }
+  node.childNodes.forEach(reveal);
 }
 
 /** @type {Choice[1]} */

@@ -33,6 +33,7 @@ where
 pub struct Caller {
     scope: Option<Scope>,
     options: TurnOptions,
+    pub(super) has_commands: bool,
 }
 
 impl Caller {
@@ -41,6 +42,7 @@ impl Caller {
         Self {
             scope: Some(scope.into()),
             options: TurnOptions::new(),
+            has_commands: false,
         }
     }
 
@@ -49,6 +51,7 @@ impl Caller {
         Self {
             scope: None,
             options: TurnOptions::new(),
+            has_commands: true,
         }
     }
 
@@ -56,6 +59,14 @@ impl Caller {
     #[must_use]
     pub fn with_options(mut self, options: TurnOptions) -> Self {
         self.options = options;
+        self
+    }
+
+    /// Sets whether the caller gets the slash commands, as by default only the owner does. They act
+    /// with the host's rights, outside any ceiling: `/lazy mode off` switches the gate off.
+    #[must_use]
+    pub fn with_commands(mut self, has_commands: bool) -> Self {
+        self.has_commands = has_commands;
         self
     }
 

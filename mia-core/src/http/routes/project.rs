@@ -91,7 +91,10 @@ pub(super) struct CommandList {
 }
 
 pub(super) async fn commands(call: Call, _: Nothing) -> Result<CommandList> {
-    let commands = call.mia.agents().commands();
+    let commands = match call.caller.has_commands {
+        true => call.mia.agents().commands(),
+        false => Vec::new(),
+    };
     Ok(CommandList { commands })
 }
 

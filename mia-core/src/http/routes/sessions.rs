@@ -144,6 +144,9 @@ pub(super) struct CommandResult {
 
 pub(super) async fn command(call: Call, typed: Line) -> Result<CommandResult> {
     let session = open(&call).await?;
+    if !call.caller.has_commands {
+        return Ok(CommandResult { output: None });
+    }
     let output = match session.command(&typed.line).await {
         Err(error) if error.name() == names::session::BUSY => {
             call.live().works.let_finish(&call.key(&call.id)).await;

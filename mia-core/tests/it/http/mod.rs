@@ -9,7 +9,8 @@ mod runs;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use mia_core::http::{Api, ApiBuilder, BearerToken};
+use axum::http::request::Parts;
+use mia_core::http::{Api, ApiBuilder, Authenticate, BearerToken, Caller};
 use mia_core::policy::Rule;
 use mia_core::testing::ScriptedEngine;
 use mia_core::{Agent, Message, Mia, MiaBuilder, Reply, Secret, ToolCall, tool};
@@ -66,7 +67,16 @@ impl Server {
             .tool(tool("destroy", "", |_: Nothing| async { Ok("gone") }));
         let mia = host(mia).build().unwrap();
         let token = BearerToken::new(Secret::new(TOKEN)).unwrap();
-        let api = service(Api::builder(mia.clone(), token)).build();
+        let authenticate = move |request: Parts| {
+            let token = token.clone();
+            async move {
+                match request.headers.get("tenant") {
+                    Some(tenant) => Ok(Caller::scoped(tenant.to_str().unwrap())),
+                    None => token.authenticate(&request).await,
+                }
+            }
+        };
+        let api = service(Api::builder(mia.clone(), authenticate)).build();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/of/7", listener.local_addr().unwrap());
         let app = axum::Router::new().nest("/of/{id}", api.router());

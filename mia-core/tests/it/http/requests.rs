@@ -145,3 +145,31 @@ async fn the_health_snapshot_shows_a_block_and_a_slash_command_changes_the_mode(
     assert_eq!(snapshot["health"], "blocked");
     assert_eq!(snapshot["session"]["gateEvents"][0]["level"], "high_risk");
 }
+
+#[cfg(feature = "governance")]
+#[tokio::test]
+async fn a_tenant_cannot_switch_the_gate_off() {
+    let server = Server::with(MiaBuilder::governed, |api| api).await;
+    let ask = |method, path: &str, body: Value| {
+        success(
+            server
+                .request(method, path)
+                .header("tenant", "a")
+                .json(&body),
+        )
+    };
+    let created = ask(Method::POST, "/sessions", json!({})).await;
+    let path = format!(
+        "/sessions/{}/command",
+        created["sessionId"].as_str().unwrap()
+    );
+
+    let ran = ask(Method::POST, &path, json!({"line": "/lazy mode off"})).await;
+
+    assert_eq!(ran, json!({"output": null}));
+    let health = ask(Method::GET, "/health", json!({})).await;
+    assert_eq!(health["governance"]["mode"], "governor");
+    let listed = ask(Method::GET, "/commands", json!({})).await;
+    assert_eq!(listed["commands"], json!([]));
+    assert_ne!(server.get("/commands").await["commands"], json!([]));
+}

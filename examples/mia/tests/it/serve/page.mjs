@@ -71,8 +71,8 @@ try {
   await page.locator(".assistant").waitFor({ state: "detached" });
   await type(`Repeat ${MARKUP}`, "Send");
   await shows(".assistant", MARKUP);
-  await type(`Write ${MARKUP}`, "Send");
-  await shows(".approval .added", MARKUP);
+  await type(`Write ${MARKUP}\u202e!`, "Send");
+  await shows(".approval .added", `${MARKUP}\\u{202e}!`);
   await shows("#sessions a", "<img src=x");
   await page.getByLabel("Or deny with a reason").fill("not that file");
   await press("Deny");
