@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use mia_errors::{NamedError, Result, names};
-use mia_policy::{Policy, Prover, Rule, Source};
+use mia_policy::{Finding, Policy, Prover, Rule, Source};
 
 use super::Policies;
 use crate::agent::builtin::{built_in, is_new_delegate_of_plan};
@@ -84,11 +84,18 @@ impl Policies {
                     !is_new_delegate_of_plan(&draft.agent, it, bound, &self.stack.workspace)
                 })
             });
+            let widenings: Vec<_> = widenings.collect();
+            let permission = |it: &Finding| Some(it.request.as_ref()?.permission.clone());
+            let of_rules = widenings.iter().filter(|it| written_at(it).is_some());
+            let explained: BTreeSet<_> = of_rules.filter_map(permission).collect();
             for finding in widenings {
-                let source = finding
-                    .rule
-                    .map(|rule| rule.source)
-                    .filter(|it| *it != Source::BuiltIn);
+                let source = written_at(&finding);
+                // A rule that lifts a denial also uncovers the defaults beneath it, which ask.
+                if source.is_none()
+                    && permission(&finding).is_some_and(|it| explained.contains(&it))
+                {
+                    continue;
+                }
                 let source = source.unwrap_or_else(|| draft.source.clone());
                 let what = match finding.request {
                     Some(request) => format!("give {key:?} a milder answer to {request}"),
@@ -107,4 +114,10 @@ impl Policies {
         }
         reports.into_values().collect()
     }
+}
+
+/// Where the rule behind a finding is written, unless it is built in.
+fn written_at(finding: &Finding) -> Option<Source> {
+    let source = finding.rule.as_ref().map(|rule| rule.source.clone());
+    source.filter(|it| *it != Source::BuiltIn)
 }

@@ -50,6 +50,16 @@ fn rules_that_tighten_apply_and_need_no_report() {
 }
 
 #[test]
+fn a_rule_that_lifts_a_denial_is_reported_once() {
+    for key in ["plan", "explore"] {
+        let json = json!({"agent": {key: {"permission": {"edit": "allow"}}}}).to_string();
+        let config = Setup::new(&[("mia-code.json", json.as_str())]).untrusted();
+        assert_eq!(config.held_back().len(), 1, "{:#?}", config.held_back());
+        assert_held(&config, &["mia-code.json:1"]);
+    }
+}
+
+#[test]
 fn rules_that_loosen_wait_for_trust() {
     let json = "{\"permissionGuard\": false, \"permission\": {\n\"read\": {\".env\": \"allow\"},\n\"bash\": {\"git *\": \"allow\"}},
         \"agent\": {\"plan\": {\"permission\": {\"edit\": \"allow\"}}}}";
