@@ -39,6 +39,12 @@ mia_runtime::events! {
         to: String,
     }
 
+    /// From now on, only a host that has this feature may take the session's turns.
+    FeatureRequired = "session.feature_required" {
+        /// The feature's name, such as `harness`.
+        feature: String,
+    }
+
     /// A turn began, or an interrupted one resumed.
     TurnStarted = "turn.started" {
         /// The session.

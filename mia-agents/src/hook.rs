@@ -77,6 +77,11 @@ pub trait Hook: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// Whether it enforces this feature, which a session may [require](crate::Session::require).
+    fn provides(&self, feature: &str) -> bool {
+        false
+    }
+
     /// After a session was deleted, to remove what the hook kept for it.
     async fn session_deleted(&self, session: &StreamId, agents: &Agents) -> Result<()> {
         Ok(())
@@ -93,7 +98,7 @@ impl std::fmt::Debug for dyn Hook {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct TurnSetup {
-    /// The user's message. `None` when an interrupted turn is resumed.
+    /// The user's message. `None` when a turn is resumed or [handed over](Context::hand_over).
     pub input: Option<UserMessage>,
     /// Blocks of text that follow the agent's system prompt.
     pub instructions: Vec<String>,

@@ -29,7 +29,7 @@ pub(crate) fn make_unjudged_calls_ask(cx: &Context) {
     let asking = Rule::ask(CLI_TOOL, "*")
         .with_reason(WHY_IT_ASKS)
         .with_source(Source::BuiltIn);
-    cx.restrict(&Policy::ceiling(
+    cx.restrict_until_hand_over(&Policy::ceiling(
         std::iter::once(asking).chain(named.cloned()),
     ));
 }

@@ -154,14 +154,26 @@ impl Context {
     async fn session_for(&self, delegation: &Delegation, kind: DelegationKind) -> Result<Session> {
         if let Some(id) = delegation.continues {
             let earlier = self.ended_delegation(id, &delegation.agent)?;
-            return self.agents().session(&earlier.started.session_id).await;
+            match self.agents().session(&earlier.started.session_id).await {
+                // The job board picks the same idle session each time, so one that is gone or
+                // damaged would refuse every later job.
+                Err(error)
+                    if error.name() == names::session::NOT_FOUND
+                        || error.name() == names::session::CORRUPTED => {}
+                opened => return opened,
+            }
         }
         let session = self.agents().new_session().agent(&delegation.agent);
         let session = session.parent(self.session_id().clone()).cwd(self.cwd());
-        match delegation.forked {
-            true => session.history(self.history_to_share(kind)).await,
-            false => session.await,
+        let session = match delegation.forked {
+            true => session.history(self.history_to_share(kind)).await?,
+            false => session.await?,
+        };
+        let required = self.transcript(|transcript| transcript.required_features.clone());
+        for feature in required {
+            session.require(&feature).await?;
         }
+        Ok(session)
     }
 
     fn history_to_share(&self, kind: DelegationKind) -> History {

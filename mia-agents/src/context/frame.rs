@@ -24,10 +24,8 @@ pub(crate) struct Frame {
     pub(super) options: TurnOptions,
     pub(super) workspace: Workspace,
     pub(super) relocated: OnceLock<Workspace>,
-    pub(super) cancellation: CancellationToken,
-    pub(super) stop_reason: OnceLock<NamedError>,
+    pub(super) stop: Arc<Stop>,
     pub(super) is_handing_over: AtomicBool,
-    pub(super) timers: Mutex<Vec<AbortOnDrop>>,
     pub(super) outlet: Outlet,
     pub(super) bounds: Mutex<Bounds>,
     pub(super) transcript: Mutex<Transcript>,
@@ -41,10 +39,20 @@ pub(crate) struct Frame {
     pub(super) delegating: tokio::sync::Mutex<BTreeSet<usize>>,
 }
 
+/// What ends the work early. The agents that take one turn after each other share it.
+#[derive(Default)]
+pub(super) struct Stop {
+    pub(super) cancellation: CancellationToken,
+    pub(super) reason: OnceLock<NamedError>,
+    pub(super) timers: Mutex<Vec<AbortOnDrop>>,
+}
+
 pub(super) struct Bounds {
     pub(super) policy: Policy,
-    /// The ceilings added since the work began.
+    /// The ceilings added since this agent took up the work.
     pub(super) added: Vec<Policy>,
+    /// Those of them that bind the next agent too.
+    pub(super) lasting: Vec<Policy>,
 }
 
 /// Where a piece of work stands in a chain of delegation.
@@ -128,19 +136,21 @@ impl Frame {
                 .as_ref()
                 .unwrap_or(config.workspace())
                 .clone(),
-            cancellation: options
-                .cancellation
-                .as_ref()
-                .map(CancellationToken::child_token)
-                .unwrap_or_default(),
-            stop_reason: OnceLock::new(),
+            stop: Arc::new(Stop {
+                cancellation: options
+                    .cancellation
+                    .as_ref()
+                    .map(CancellationToken::child_token)
+                    .unwrap_or_default(),
+                ..Stop::default()
+            }),
             is_handing_over: AtomicBool::new(false),
-            timers: Mutex::default(),
             relocated: OnceLock::new(),
             outlet,
             bounds: Mutex::new(Bounds {
                 policy,
                 added: Vec::new(),
+                lasting: Vec::new(),
             }),
             transcript: Mutex::default(),
             session_state: Arc::default(),

@@ -144,12 +144,12 @@ impl Context {
 impl Context {
     /// Whether the work was cancelled.
     pub fn is_cancelled(&self) -> bool {
-        self.frame.cancellation.is_cancelled()
+        self.cancellation().is_cancelled()
     }
 
     /// Completes when the work is cancelled.
     pub async fn cancelled(&self) {
-        self.frame.cancellation.cancelled().await;
+        self.cancellation().cancelled().await;
     }
 
     /// Runs `work`, or drops it and fails with `session.cancelled` on a cancellation.
@@ -160,29 +160,26 @@ impl Context {
 
     /// Stops this work if it is still going after `delay`. A turn then fails with `error`.
     pub fn fail_after(&self, delay: Duration, error: NamedError) {
-        let frame = Arc::downgrade(&self.frame);
+        let stop = Arc::downgrade(&self.frame.stop);
         let timer = tokio::spawn(async move {
             tokio::time::sleep(delay).await;
-            if let Some(frame) = frame.upgrade() {
-                frame.stop_reason.get_or_init(|| error);
-                frame.cancellation.cancel();
+            if let Some(stop) = stop.upgrade() {
+                stop.reason.get_or_init(|| error);
+                stop.cancellation.cancel();
             }
         });
-        lock(&self.frame.timers).push(AbortOnDrop(timer));
+        lock(&self.frame.stop.timers).push(AbortOnDrop(timer));
     }
 
     /// What to report in place of `error`, if that is the cancellation by which the work was stopped.
     pub(crate) fn explain_stop(&self, error: NamedError) -> NamedError {
-        let reason = self
-            .frame
-            .stop_reason
-            .get()
-            .filter(|_| error.name() == names::session::CANCELLED);
+        let reason = self.frame.stop.reason.get();
+        let reason = reason.filter(|_| error.name() == names::session::CANCELLED);
         reason.cloned().unwrap_or(error)
     }
 
     pub(crate) fn cancellation(&self) -> &CancellationToken {
-        &self.frame.cancellation
+        &self.frame.stop.cancellation
     }
 }
 
@@ -209,6 +206,13 @@ impl Context {
 
     /// Bounds the policy for the rest of this work, and for subagents started after this call.
     pub fn restrict(&self, ceiling: &Policy) {
+        self.restrict_until_hand_over(ceiling);
+        lock(&self.frame.bounds).lasting.push(ceiling.clone());
+    }
+
+    /// Like [`restrict`](Self::restrict), for a bound that is this agent's and not the work's: it
+    /// does not pass to the agent that the turn is [handed over](Self::hand_over) to.
+    pub fn restrict_until_hand_over(&self, ceiling: &Policy) {
         let mut bounds = lock(&self.frame.bounds);
         bounds.policy = bounds.policy.bounded_by(ceiling);
         bounds.added.push(ceiling.clone());

@@ -14,9 +14,10 @@ impl Context {
     /// For a tool: makes `agent` the session's active one, and has it go on with this turn once the
     /// calls of the current reply have ended.
     ///
-    /// The turn is then set up afresh, as a resumed one is, even if the agent stays the same: what
-    /// hooks added is dropped, and [`Hook::before_turn`](crate::Hook::before_turn) runs again with
-    /// no input. Its steps and usage count on.
+    /// The turn is then set up afresh, even if the agent stays the same: the instructions, tools and
+    /// models that hooks gave it are dropped, and [`Hook::before_turn`](crate::Hook::before_turn) runs
+    /// again with no input. Its [ceilings](Self::restrict), [time limits](Self::fail_after),
+    /// [workspace](Self::relocate) and jobs stay, and its steps and usage count on.
     pub fn hand_over(&self, agent: &str) -> Result<()> {
         let to = self.config().agent(agent)?.key().to_owned();
         let from = self.transcript(|transcript| transcript.agent.clone());
@@ -30,18 +31,23 @@ impl Context {
     /// The context that the turn goes on in, if it was handed over.
     pub(crate) fn successor(&self) -> Result<Option<Self>> {
         let earlier = &self.frame;
-        // A successor would not know that a time limit has stopped this work.
         if !earlier.is_handing_over.load(Ordering::Acquire) || self.is_cancelled() {
             return Ok(None);
         }
         let transcript = self.transcript(|transcript| transcript.clone());
-        let frame = Frame::new(
+        let mut options = earlier.options.clone();
+        options
+            .ceilings
+            .extend(lock(&earlier.bounds).lasting.iter().cloned());
+        let mut frame = Frame::new(
             &earlier.agents,
             &transcript.agent,
-            earlier.options.clone(),
+            options,
             earlier.outlet.clone(),
             earlier.lineage.clone(),
         )?;
+        frame.stop = Arc::clone(&earlier.stop);
+        frame.relocated.clone_from(&earlier.relocated);
         *lock(&frame.usage) = self.usage();
         let state = Arc::clone(&earlier.session_state);
         Ok(Some(frame.in_session(transcript, state).into_context()))

@@ -1,5 +1,6 @@
 //! Creating, opening, listing and deleting sessions.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use futures_util::future::BoxFuture;
@@ -56,25 +57,44 @@ impl Agents {
         Ok(sessions)
     }
 
+    /// The session or run that `id` works for in the end: itself, if it has no parent.
+    pub(super) async fn top_of(&self, mut id: StreamId) -> Result<StreamId> {
+        let (log, mut seen) = (self.log(), HashSet::new());
+        while id.as_str().starts_with(ID_PREFIX) && seen.insert(id.clone()) {
+            let first = log.store().read(log.scope(), &id, 0, 1).await?;
+            let created = first.iter().find_map(|it| it.get::<SessionCreated>());
+            match created.and_then(|it| it.parent) {
+                Some(parent) => id = parent,
+                None => break,
+            }
+        }
+        Ok(id)
+    }
+
     /// Deletes a session, and the sessions of its subagents.
     pub async fn delete_session(&self, id: &StreamId) -> Result<()> {
-        let all = self.sessions().await?;
+        let mut all = self.sessions().await?;
         let handle = |id: &StreamId| Session::new(self.clone(), id.clone(), Transcript::default());
         if !all.iter().any(|session| session.session_id == *id) {
             return Err(self.report(handle(id).not_found()));
         }
-        let mut doomed = vec![id];
+        let mut doomed = vec![id.clone()];
         while let Some(id) = doomed.pop() {
-            self.stop_jobs_of(id).await;
-            let deleted = self.log().delete(id).await;
-            self.reported(deleted.map_err(|error| handle(id).explain(error)))?;
+            // First, so that a session which is busy keeps its jobs.
+            let deleted = self.log().delete(&id).await;
+            self.reported(deleted.map_err(|error| handle(&id).explain(error)))?;
+            if !self.running_jobs_of(&id).is_empty() {
+                self.stop_jobs_of(&id).await;
+                // They may have delegated since the list was made.
+                all = self.sessions().await?;
+            }
             for hook in self.hooks() {
-                self.reported(hook.session_deleted(id, self).await)?;
+                self.reported(hook.session_deleted(&id, self).await)?;
             }
             let children = all
                 .iter()
-                .filter(|session| session.parent.as_ref() == Some(id));
-            doomed.extend(children.map(|session| &session.session_id));
+                .filter(|session| session.parent.as_ref() == Some(&id));
+            doomed.extend(children.map(|session| session.session_id.clone()));
         }
         Ok(())
     }

@@ -26,7 +26,7 @@ pub use summary::SessionSummary;
 pub(crate) use transcript::{Advance, Transcript};
 pub use turn::Turn;
 
-use crate::events::{AgentSwitched, HistoryPruned};
+use crate::events::{AgentSwitched, FeatureRequired, HistoryPruned};
 use crate::values::Values;
 use crate::{Agents, History, Mode, Usage, UserMessage};
 
@@ -130,6 +130,13 @@ impl Session {
             Ok(())
         };
         self.agents.reported(recording.await)
+    }
+
+    /// For a feature whose limits must hold wherever the session is opened: from now on it and its
+    /// subagents take turns only where a hook [provides](crate::Hook::provides) that feature.
+    pub async fn require(&self, feature: &str) -> Result<()> {
+        let feature = feature.to_owned();
+        self.record(&FeatureRequired { feature }).await
     }
 
     /// Makes another primary agent the active one, by its key or name. The history stays; the

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use mia_errors::{Result, names, parse_or_error};
+use mia_errors::{NamedError, Result, names, parse_or_error};
 use mia_runtime::support::catch_panic;
 use mia_runtime::{EventSink, Journal};
 use schemars::JsonSchema;
@@ -91,13 +91,12 @@ impl Prompt {
         let session = self.session;
         let sink = self.options.sink.clone().unwrap_or_else(EventSink::none);
         let (journal, transcript) = session.take(sink).await?;
-        let lineage = self.lineage.unwrap_or_else(|| {
-            let parent = transcript
-                .created
-                .as_ref()
-                .and_then(|created| created.parent.as_ref());
-            Lineage::rooted_at(parent.unwrap_or(&session.id).clone())
-        });
+        let parent = transcript.created.as_ref().and_then(|it| it.parent.clone());
+        let lineage = match (self.lineage, parent) {
+            (Some(lineage), _) => lineage,
+            (None, Some(parent)) => Lineage::rooted_at(session.agents.top_of(parent).await?),
+            (None, None) => Lineage::rooted_at(session.id.clone()),
+        };
         let outlet = Outlet::Stored(journal.clone());
         let cx = Frame::new(
             &session.agents,
@@ -108,6 +107,10 @@ impl Prompt {
         )?
         .in_session(transcript, Arc::clone(&session.tool_state))
         .into_context();
+        if let Err(missing) = check_features(&cx) {
+            journal.close().await?;
+            return Err(missing);
+        }
         Ok(ClaimedTurn {
             session,
             journal,
@@ -116,6 +119,19 @@ impl Prompt {
             schema: self.schema,
         })
     }
+}
+
+fn check_features(cx: &Context) -> Result<()> {
+    let required = cx.transcript(|transcript| transcript.required_features.clone());
+    let is_missing = |feature: &String| !cx.hooks().any(|hook| hook.provides(feature));
+    let Some(feature) = required.into_iter().find(is_missing) else {
+        return Ok(());
+    };
+    let message = format!(
+        "the session `{}` is bound by the feature `{feature}`, which this host lacks; add its hook, or start a new session",
+        cx.session_id()
+    );
+    Err(NamedError::new(names::api::INVALID_REQUEST, message).with("feature", feature))
 }
 
 /// A turn that holds its session, and has recorded nothing yet.

@@ -1,5 +1,6 @@
 //! A session's state, folded from its events. A live turn and a replay apply the same steps.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -7,8 +8,9 @@ use mia_errors::{NamedError, Result, names};
 use mia_runtime::{Event, EventType, StreamId};
 
 use crate::events::{
-    AgentSwitched, HistoryPruned, JobReconciled, MessageAdded, ModelReplied, SessionCreated,
-    SubagentFinished, SubagentStarted, ToolFinished, ToolStarted, TurnStarted, UsageRecorded,
+    AgentSwitched, FeatureRequired, HistoryPruned, JobReconciled, MessageAdded, ModelReplied,
+    SessionCreated, SubagentFinished, SubagentStarted, ToolFinished, ToolStarted, TurnStarted,
+    UsageRecorded,
 };
 use crate::subagents::Ledger;
 use crate::{History, Message, Reply, ToolCall, ToolResult, Usage};
@@ -23,6 +25,7 @@ pub(crate) struct Transcript {
     pub(crate) last_seq: u64,
     pub(crate) subagents: Arc<Ledger>,
     pub(crate) pruning: Option<HistoryPruned>,
+    pub(crate) required_features: BTreeSet<String>,
     /// Whether the latest turn goes on with an interrupted one.
     pub(crate) is_resumed: bool,
     /// The calls of the latest reply, until each has its result.
@@ -53,6 +56,7 @@ impl Transcript {
             match event.event_type() {
                 SessionCreated::TYPE => self.replay_one::<SessionCreated>(event),
                 AgentSwitched::TYPE => self.replay_one::<AgentSwitched>(event),
+                FeatureRequired::TYPE => self.replay_one::<FeatureRequired>(event),
                 TurnStarted::TYPE => self.replay_one::<TurnStarted>(event),
                 MessageAdded::TYPE => self.replay_one::<MessageAdded>(event),
                 ModelReplied::TYPE => self.replay_one::<ModelReplied>(event),
@@ -206,6 +210,12 @@ impl Advance for SessionCreated {
 impl Advance for AgentSwitched {
     fn apply(self, transcript: &mut Transcript) {
         transcript.agent = self.to;
+    }
+}
+
+impl Advance for FeatureRequired {
+    fn apply(self, transcript: &mut Transcript) {
+        transcript.required_features.insert(self.feature);
     }
 }
 

@@ -36,7 +36,10 @@ pub(super) async fn run(
         }
         if let Some(successor) = cx.successor()? {
             *cx = successor;
+            // Only the host's `resume` starts stale jobs again.
+            let is_resumed = cx.transcript(|transcript| transcript.is_resumed);
             request = Box::pin(begin(cx, None, schema)).await?;
+            cx.transcript(|transcript| transcript.is_resumed = is_resumed);
         }
         if steps >= cx.agent().steps() {
             return Err(out_of_steps(cx));

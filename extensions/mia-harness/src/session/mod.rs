@@ -22,6 +22,7 @@ use crate::Harness;
 use crate::events::{HarnessEnded, HarnessStarted, ModeSwitched, PlanApproved};
 use crate::harness::Mode;
 use crate::manifest::format::Planning;
+use crate::turn::FEATURE;
 use background::Background;
 
 /// A [`Session`] that follows a harness. Its heartbeats and its observer run until it is
@@ -147,9 +148,10 @@ impl HarnessSession {
         self
     }
 
-    /// Makes the session one of this harness's. The state comes first: readers look for it first.
+    /// Makes the session one of this harness's. The state comes before the start: readers look for it first.
     pub(crate) async fn begin(&self) -> Result<()> {
         let mode = self.harness.first_mode();
+        self.session.require(FEATURE).await?;
         self.state.initialise().await?;
         self.record_start(mode.info.id.clone(), false).await?;
         self.activate_agent(mode).await

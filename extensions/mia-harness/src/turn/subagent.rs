@@ -128,7 +128,7 @@ impl Hook for Confines {
     async fn before_tool(&self, call: &ToolCall, needs: &[Request], cx: &Context) -> Result<()> {
         match (&self.subagent.tools, &self.subagent.allowed_tools) {
             (None, None) => Ok(()),
-            _ => check_call(call, needs, cx),
+            _ => check_call(call, needs, cx, |name| cx.tool_spec(name).is_some()),
         }
     }
 }

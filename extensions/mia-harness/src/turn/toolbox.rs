@@ -119,11 +119,16 @@ pub(crate) fn matches_name(pattern: &str, name: &str) -> bool {
 }
 
 /// An engine that brings its own tools may only do what the listed ones could.
-pub(super) fn check_call(call: &ToolCall, needs: &[Request], cx: &Context) -> Result<()> {
-    let is_listed = |name: &str| cx.tool_spec(name).is_some();
+pub(super) fn check_call(
+    call: &ToolCall,
+    needs: &[Request],
+    cx: &Context,
+    is_listed: impl Fn(&str) -> bool,
+) -> Result<()> {
+    let is_engine_s = cx.tool_spec(&call.name).is_none();
     let is_covered =
         |need: &Request| need.permission == "external_directory" || is_listed(&need.permission);
-    if is_listed(&call.name) || (!needs.is_empty() && needs.iter().all(is_covered)) {
+    if is_listed(&call.name) || (is_engine_s && !needs.is_empty() && needs.iter().all(is_covered)) {
         return Ok(());
     }
     let message = format!(

@@ -5,6 +5,7 @@
 mod background;
 mod commands;
 mod corpus;
+mod limits;
 mod loading;
 mod manifests;
 mod modes;

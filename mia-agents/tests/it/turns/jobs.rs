@@ -132,3 +132,46 @@ async fn disposing_of_the_instance_or_deleting_the_session_stops_its_job() {
     session.agents().delete_session(session.id()).await.unwrap();
     assert!(session.agents().sessions().await.unwrap().is_empty());
 }
+
+#[tokio::test]
+async fn a_busy_session_that_cannot_be_deleted_keeps_its_job() {
+    let (session, permits) = session_with_a_held_job().await;
+    let mut turn = session.prompt("go").start();
+    let is_held = |event: Event| {
+        event
+            .get::<ToolStarted>()
+            .is_some_and(|it| it.call.name == "hold")
+    };
+    while !is_held(turn.next().await.unwrap()) {}
+
+    let refusal = session.agents().delete_session(session.id()).await;
+    assert_eq!(refusal.unwrap_err().name(), names::session::BUSY);
+
+    permits.add_permits(1);
+    turn.finish().await.unwrap();
+    assert_eq!(messages_with(&session, "RESULT").await, 1);
+}
+
+#[tokio::test]
+async fn work_for_a_subagent_whose_session_is_gone_starts_afresh() {
+    let again = json!({"subagent_type": "general", "prompt": "more", "task_id": 1});
+    let engine = ScriptedEngine::new()
+        .calls("task", task("general", "work"))
+        .says("One.")
+        .says("Done.")
+        .calls("task", again)
+        .says("Two.")
+        .says("Done.");
+    let agents = builder(&engine).hook(TaskTool::new());
+    let agents = agents.build(config(json!({}))).unwrap();
+    let session = agents.new_session().await.unwrap();
+    session.prompt("go").await.unwrap();
+    let mut sessions = agents.sessions().await.unwrap().into_iter();
+    let child = sessions.find(|it| it.parent.is_some()).unwrap();
+    agents.delete_session(&child.session_id).await.unwrap();
+
+    session.prompt("again").await.unwrap();
+
+    let history = session.state().await.unwrap().history;
+    assert_eq!(outcomes(&history), ["ok", "ok"]);
+}

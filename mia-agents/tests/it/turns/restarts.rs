@@ -1,6 +1,8 @@
 //! Delegation across a crash.
 
-use mia_agents::{JobState, ModelRequest, Usage};
+use mia_agents::{
+    Context, Hook, JobState, ModelRequest, TurnOptions, TurnSetup, Usage, async_trait,
+};
 use mia_runtime::{MemoryStore, Store, StreamId};
 
 use super::*;
@@ -123,8 +125,25 @@ async fn a_crash_after_any_event_repeats_no_step_of_a_subagent_and_loses_no_resu
     }
 }
 
+struct HandsOver;
+
+#[async_trait]
+impl Hook for HandsOver {
+    async fn before_turn(&self, turn: &mut TurnSetup, cx: &Context) -> Result<()> {
+        match turn.input.is_some() && cx.depth() == 0 {
+            true => cx.hand_over("build"),
+            false => Ok(()),
+        }
+    }
+}
+
 #[tokio::test]
 async fn a_job_that_a_crash_cut_short_is_stale_and_a_new_turn_is_told() {
+    assert_stale_job_is_left_to_the_model(TurnOptions::new()).await;
+    assert_stale_job_is_left_to_the_model(TurnOptions::new().with_hook(HandsOver)).await;
+}
+
+async fn assert_stale_job_is_left_to_the_model(options: TurnOptions) {
     let delegation = job("general", "work");
     let (id, events) = recorded("go", &delegation).await;
     let awaiting_approval = &events[..=position_of("permission.asked", &events)];
@@ -132,7 +151,11 @@ async fn a_job_that_a_crash_cut_short_is_stale_and_a_new_turn_is_told() {
     let session = agents.session(&id).await.unwrap();
     assert_eq!(session.jobs().await.unwrap()[0].state, JobState::Stale);
 
-    session.prompt("something else").await.unwrap();
+    session
+        .prompt("something else")
+        .options(options)
+        .await
+        .unwrap();
 
     let history = session.state().await.unwrap().history;
     assert_acceptable(&history);
