@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use mia_core::config::read_ceiling;
 use mia_core::pde::{RunOptions, RunReport};
-use mia_core::{ConfigLoader, ModelRef, Result, ResultExt, names, parse_or_error};
+use mia_core::{ConfigLoader, ModelRef, NamedError, Result, ResultExt, names, parse_or_error};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -43,6 +43,31 @@ impl Crew {
     pub(crate) fn record(&self, options: RunOptions) -> Result<RunOptions> {
         let flags = serde_json::to_value(self).or_named(names::config::INVALID_FIELD)?;
         Ok(options.with_metadata(METADATA_KEY, flags))
+    }
+
+    /// The same for a server or an editor's agent. It has one config for all its work, so it refuses
+    /// to resume a run whose bounds it lacks.
+    pub(crate) fn settle(
+        &self,
+        options: RunOptions,
+        so_far: Option<&RunReport>,
+    ) -> Result<RunOptions> {
+        let Some(run) = so_far else {
+            return self.record(options);
+        };
+        let mut crew = self.clone();
+        let missing = crew.inherit(run)?;
+        let flag = match (missing.ceiling, missing.agent) {
+            (Some(file), _) => format!("--ceiling {}", file.display()),
+            (_, Some(agent)) => format!("--agent {agent}"),
+            _ if missing.governed => "--governed".to_owned(),
+            _ => return crew.record(options),
+        };
+        let message = format!(
+            "the run began under `{flag}`; go on with `mia resume {}`, or start with that flag",
+            run.run_id
+        );
+        Err(NamedError::new(names::http::FORBIDDEN, message))
     }
 
     /// Fills in from `run` the flags that were not given, and returns those alone.

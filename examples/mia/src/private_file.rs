@@ -2,18 +2,7 @@
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-
-use mia_core::Config;
-use mia_core::config::StoreConfig;
-
-/// Where the file called `name` is, if the store is in a folder.
-pub(crate) fn path(config: &Config, name: &str) -> Option<PathBuf> {
-    match config.store() {
-        StoreConfig::Folder(folder) => Some(folder.join(name)),
-        _ => None,
-    }
-}
+use std::path::Path;
 
 /// Adds a line in one write, so that two processes never mix theirs.
 pub(crate) fn append(path: &Path, line: &str) -> io::Result<()> {

@@ -15,8 +15,8 @@ pub(crate) async fn settle(config: &Config, terminal: &Terminal) -> Result<Optio
     };
     // Not `Trusted`: the files could change between the question and the next load.
     let trust = Trust::Remembered(vec![fingerprint.to_owned()]);
-    // An untrusted project has no say in where the store is, so it cannot bring a list of its own.
-    let list = private_file::path(config, "trusted-projects");
+    // No config has a say in this folder, so a project cannot bring a list of its own.
+    let list = config.data_folder().map(|it| it.join("trusted-projects"));
     let remembered = list.as_ref().and_then(|list| fs::read_to_string(list).ok());
     if remembered.is_some_and(|text| text.lines().any(|line| line == fingerprint)) {
         return Ok(Some(trust));

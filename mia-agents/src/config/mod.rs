@@ -231,6 +231,12 @@ impl Config {
         &self.settings.store
     }
 
+    /// Where a host keeps files of its own, such as what the user trusts: `MIA_DATA_DIR`, else
+    /// `mia-code` in `XDG_DATA_HOME`. No config file can move it, and agents ask before they change it.
+    pub fn data_folder(&self) -> Option<&Path> {
+        self.settings.data_folder.as_deref()
+    }
+
     /// The most tasks that run at once, if set.
     pub fn max_parallel(&self) -> Option<usize> {
         self.settings.max_parallel.map(|most| most as usize)

@@ -251,7 +251,12 @@ fn stack<'l>(
     let shared = shared_rules(pass, layers)?;
     let drafts = Drafts::fold(patches, providers, shared.iter().map(Vec::len).sum())?;
     let mut protected = pass.places.user_folders.clone();
-    if let StoreConfig::Folder(folder) = &settings.store {
+    let data_folder = settings.data_folder.as_ref();
+    let store_folder = match &settings.store {
+        StoreConfig::Folder(folder) if Some(folder) != data_folder => Some(folder),
+        _ => None,
+    };
+    for folder in data_folder.into_iter().chain(store_folder) {
         let inside = folder.strip_prefix(pass.workspace.root()).ok();
         protected.push(
             inside

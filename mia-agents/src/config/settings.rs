@@ -76,6 +76,7 @@ pub(super) struct Settings {
     pub guard: bool,
     pub sandbox: SandboxConfig,
     pub store: StoreConfig,
+    pub data_folder: Option<PathBuf>,
 }
 
 impl Settings {
@@ -103,6 +104,7 @@ impl Settings {
             guard: optional(pass, root, "permissionGuard", Field::flag).unwrap_or(true),
             sandbox: sandbox(pass, root)?,
             store: store(pass, root),
+            data_folder: data_folder(pass),
         })
     }
 }
@@ -185,11 +187,7 @@ fn store(pass: &mut Pass<'_>, root: &Field<'_>) -> StoreConfig {
             .iter()
             .any(|mark| text.contains(mark))
     };
-    let from_variable = pass
-        .environment
-        .get("MIA_DATA_DIR")
-        .filter(|it| !it.is_empty());
-    match (stated.filter(|it| !it.is_empty()), from_variable) {
+    match (stated.filter(|it| !it.is_empty()), named_data_folder(pass)) {
         (Some(text), _) if text.eq_ignore_ascii_case("memory") => StoreConfig::Memory,
         (Some(url), _) if is_address(url) => {
             let url = mia_runtime::Secret::new(url);
@@ -197,18 +195,24 @@ fn store(pass: &mut Pass<'_>, root: &Field<'_>) -> StoreConfig {
             pass.secret_variables.insert("MIA_STORE".to_owned());
             StoreConfig::Url(url)
         }
-        (_, Some(folder)) => StoreConfig::Folder(pass.locate(pass.workspace.cwd(), folder)),
+        (_, Some(folder)) => StoreConfig::Folder(folder),
         (Some(folder), _) if !folder.eq_ignore_ascii_case("sqlite") => {
             StoreConfig::Folder(pass.locate(Path::new(""), folder))
         }
-        _ => base_folder(
-            "XDG_DATA_HOME",
-            ".local/share",
-            pass.workspace,
-            pass.environment,
-        )
-        .map_or(StoreConfig::Memory, |data| {
-            StoreConfig::Folder(data.join("mia-code"))
-        }),
+        _ => data_folder(pass).map_or(StoreConfig::Memory, StoreConfig::Folder),
     }
+}
+
+fn data_folder(pass: &Pass<'_>) -> Option<PathBuf> {
+    named_data_folder(pass).or_else(|| {
+        let (workspace, environment) = (pass.workspace, pass.environment);
+        let base = base_folder("XDG_DATA_HOME", ".local/share", workspace, environment)?;
+        Some(base.join("mia-code"))
+    })
+}
+
+fn named_data_folder(pass: &Pass<'_>) -> Option<PathBuf> {
+    let named = pass.environment.get("MIA_DATA_DIR");
+    let folder = named.filter(|it| !it.is_empty())?;
+    Some(pass.locate(pass.workspace.cwd(), folder))
 }

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use mia_core::acp::Acp;
-use mia_core::pde::{ApproveAll, RunOptions, RunReport};
+use mia_core::pde::ApproveAll;
 use mia_core::{Consent, Mia, Result};
 use serde_json::json;
 
 use crate::cli::Flags;
-use crate::crew::Crew;
 use crate::exit::Exit;
 use crate::host::Host;
 use crate::model_choice::ensure_model;
@@ -17,7 +16,7 @@ pub(crate) async fn serve(host: &Host) -> Result<Exit> {
     let crew = host.crew();
     let mut acp = Acp::stdio()
         .turn_options(host.turn_options(&crew))
-        .before_run(move |options, so_far| settle_run(&crew, options, so_far))
+        .before_run(move |options, so_far| crew.settle(options, so_far))
         .shutdown(host.interruption.clone());
     if host.flags.says_yes() {
         acp = acp.plan_approver(ApproveAll);
@@ -46,17 +45,4 @@ async fn open(folder: PathBuf, host: &Host) -> Result<Mia> {
     let agent = mia.config().default_agent()?.key().to_owned();
     ensure_model(&mia, Some(&agent), &project).await?;
     Ok(mia)
-}
-
-fn settle_run(crew: &Crew, options: RunOptions, so_far: Option<&RunReport>) -> Result<RunOptions> {
-    if let Some(run) = so_far {
-        let missing = crew.clone().inherit(run)?;
-        if missing.ceiling.is_some() || missing.agent.is_some() {
-            return Err(crate::bad_usage(format!(
-                "that run has a --ceiling or an --agent that this agent lacks; use `mia resume {}`",
-                run.run_id
-            )));
-        }
-    }
-    crew.record(options)
 }

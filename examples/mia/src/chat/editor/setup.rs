@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use mia_core::Config;
+use mia_core::config::StoreConfig;
 use reedline::{
     ColumnarMenu, Emacs, FileBackedHistory, Highlighter, KeyCode, KeyModifiers, MenuBuilder,
     Reedline, ReedlineEvent, ReedlineMenu, StyledText, ValidationResult, Validator,
@@ -52,9 +53,14 @@ pub(super) fn line_editor(desk: &Desk, config: &Config, scratch: Option<&Path>) 
 
 /// Each project has its own. Without a file, it lasts as long as the chat.
 fn history(config: &Config) -> Option<FileBackedHistory> {
+    // Whoever keeps sessions off the disk wants their lines kept off it too.
+    if *config.store() == StoreConfig::Memory {
+        return None;
+    }
     let mut project = DefaultHasher::new();
     config.root().hash(&mut project);
-    let path = private_file::path(config, &format!("history/{:016x}", project.finish()))?;
+    let name = format!("history/{:016x}", project.finish());
+    let path = config.data_folder()?.join(name);
     private_file::open(&path).ok()?;
     FileBackedHistory::with_file(MOST_LINES_REMEMBERED, path).ok()
 }

@@ -10,12 +10,10 @@ use axum::http::request::Parts;
 use axum::{Router, middleware};
 use clap::Args;
 use mia_core::http::{Api, Authenticate, BearerToken};
-use mia_core::pde::{RunOptions, RunReport};
 use mia_core::{Mia, NamedError, Result, ResultExt, Secret, names};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use crate::crew::Crew;
 use crate::exit::Exit;
 use crate::host::Host;
 use crate::model_choice::ensure_model;
@@ -82,22 +80,8 @@ fn api(mia: &Mia, token: &Secret, host: &Host) -> Result<Api> {
     Ok(Api::builder(mia.clone(), authenticate)
         .approve_plans(host.flags.says_yes())
         .approve_calls(host.flags.approve_all)
-        .before_run(move |options, _, so_far| bound(&crew, options, so_far))
+        .before_run(move |options, _, so_far| crew.settle(options, so_far))
         .build())
-}
-
-/// A server has one config for all its work, so it cannot take up the bounds of a run that it resumes.
-fn bound(crew: &Crew, options: RunOptions, so_far: Option<&RunReport>) -> Result<RunOptions> {
-    let inherited = so_far.map(|run| crew.clone().inherit(run)).transpose()?;
-    let inherited = inherited.unwrap_or_default();
-    let flag = match inherited.ceiling {
-        Some(file) => format!("--ceiling {}", file.display()),
-        None if inherited.governed => "--governed".to_owned(),
-        None => return crew.record(options),
-    };
-    let message =
-        format!("the run began under `{flag}`; go on with `mia resume`, or serve with that flag");
-    Err(NamedError::new(names::http::FORBIDDEN, message))
 }
 
 /// Plans of shell tasks need no model, so the lack of one is only a warning.

@@ -158,3 +158,24 @@ fn the_gates_notice_is_shown_and_its_command_completes() {
     window.shows("blocked").prompts("build");
     window.press("C-d").exits(0);
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn trust_is_remembered_when_the_store_is_not_a_folder() {
+    let project = crate::support::Project::new();
+    project.user_config(&serde_json::json!({"store": "memory", "model": "llama.cpp/default"}));
+    project.write("mia-code.json", r#"{"permission": {"bash": "allow"}}"#);
+    let action = || {
+        let check = project.mia(&["--json", "policy", "check", "bash", "make"]);
+        check.last()["action"].take()
+    };
+    assert_eq!(action(), "ask");
+
+    let window = Window::open(&project, &[], false);
+    window.shows("Trust it").says("y");
+    window.prompts("build").says("/quit").exits(0);
+
+    assert_eq!(action(), "allow");
+    let history = project.home().join(".local/share/mia-code/history");
+    assert!(!history.exists());
+}

@@ -159,7 +159,8 @@ fn the_flags_choose_the_agent_and_a_resume_is_never_wider_than_its_run() {
     project.plan(json!([{"id": "a", "prompt": "touch made"}]));
     let served = Served::start(&project, &["--approve-all", "--agent", "plan"]);
     assert_eq!(send(served.get("/agents")).1["default"], "plan");
-    for flag in ["--ceiling=ceiling.json", "--governed"] {
+    let served = Served::start(&project, &["--approve-all"]);
+    for flag in ["--ceiling=ceiling.json", "--governed", "--agent=plan"] {
         let stopped = project.mia(&["run", "--json", "--plan", "plan.json", flag]);
         let id = stopped.exits(3).last()["runId"].take();
         let path = format!("/runs/{}/resume", id.as_str().unwrap());
