@@ -37,6 +37,7 @@ mod governed;
 #[cfg(feature = "http")]
 pub mod http;
 mod mia;
+mod policy_test;
 mod run_note;
 
 pub use builder::MiaBuilder;
@@ -72,5 +73,6 @@ pub use mia_sqlite as sqlite;
 pub use mia_temporal as temporal;
 #[cfg(feature = "tools")]
 pub use mia_tools as tools;
+pub use policy_test::PolicyTest;
 // The crates whose types are part of the API, so that a host gets the same versions.
 pub use {schemars, serde, serde_json, tokio};

@@ -2,9 +2,8 @@
 
 use std::fmt::Write;
 
-use mia_agents::events::MessageAdded;
-use mia_agents::{Message, Reply, Session};
-use mia_errors::{Result, names, parse_or_error};
+use mia_agents::Session;
+use mia_errors::Result;
 use mia_pde::RunReport;
 use serde_json::json;
 
@@ -19,13 +18,8 @@ impl Mia {
     /// was done and the user can ask about it.
     pub async fn record_run(&self, session: &Session, report: &RunReport) -> Result<()> {
         let request = report.request.as_deref();
-        let request = Message::user(request.unwrap_or(&report.plan.overall_intention));
-        for message in [request, Message::Assistant(Reply::new(outcome(report)))] {
-            let added: MessageAdded =
-                parse_or_error(names::store::CORRUPTED, &json!({ "message": message }))?;
-            session.record(&added).await?;
-        }
-        Ok(())
+        let request = request.unwrap_or(&report.plan.overall_intention);
+        session.add_exchange(request, &outcome(report)).await
     }
 }
 

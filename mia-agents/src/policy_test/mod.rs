@@ -36,7 +36,8 @@ pub struct PolicyTest {
 }
 
 impl PolicyTest {
-    /// Loads the project that `directory` is in. It fails if an agent was skipped.
+    /// Loads the project that `directory` is in, with no [extension](ConfigLoader::extension), and
+    /// so no team or profile; `mia-core`'s `PolicyTest` has those. It fails if an agent was skipped.
     pub fn project(directory: impl Into<PathBuf>) -> Result<Self> {
         Self::from_loader(Config::loader(directory))
     }

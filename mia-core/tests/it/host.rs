@@ -149,3 +149,73 @@ fn a_bare_host_has_no_tools_and_reads_no_file() {
         names::config::PARSE_FAILED
     );
 }
+
+#[cfg(feature = "governance")]
+#[test]
+fn a_policy_test_judges_the_agents_that_the_host_runs() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("mia-code.json");
+    std::fs::write(config, r#"{"team": "specialists"}"#).unwrap();
+    let keys = |config: &mia_core::Config| -> Vec<_> {
+        config.agents().map(|it| it.key().to_owned()).collect()
+    };
+    let tested = mia_core::PolicyTest::project(folder.path()).unwrap();
+    tested.assert_never_reaches("oracle", mia_core::policy::edit("*"));
+    let host = project(&folder).build().unwrap();
+    assert_eq!(keys(tested.config()), keys(&host.config()));
+}
+
+#[test]
+fn the_data_folder_stays_put_and_guarded_whatever_the_store_is() {
+    use mia_core::policy::{Action, edit};
+
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path().canonicalize().unwrap();
+    let data = home.join(".local/share/mia-code");
+    for store in ["sqlite", "memory", "runs", "postgres://db/app"] {
+        // Inside the project, nothing else would make an edit ask.
+        let loader = Mia::loader(&home).bare().home(&home);
+        let config = loader.json(json!({"store": store}).to_string());
+        let config = config.load().unwrap();
+        assert_eq!(config.data_folder(), Some(&*data), "{store}");
+        let action = |path: &str| {
+            let policy = config.policy("build").unwrap();
+            policy.decide(&edit(path), config.workspace()).action()
+        };
+        assert_eq!(action(".local/share/other"), Action::Allow);
+        let list = ".local/share/mia-code/trusted-projects";
+        assert_eq!(action(list), Action::Ask, "{store}");
+    }
+}
+
+#[tokio::test]
+async fn a_recorded_run_first_closes_the_call_that_a_crash_left_open() {
+    use mia_core::events::{ModelReplied, ToolFinished};
+    use mia_core::{Message, ToolCall};
+
+    let folder = tempfile::tempdir().unwrap();
+    let mia = Mia::bare(folder.path()).engine("test", agreeable());
+    let mia = mia.build().unwrap();
+    let session = mia.new_session().await.unwrap();
+    session.prompt("hello").await.unwrap();
+    let events = session.events().await.unwrap();
+    let replied = events.iter().find_map(|it| it.get::<ModelReplied>());
+    let mut cut_short = replied.unwrap();
+    cut_short.reply = Reply::new("").with_call(ToolCall::new("deploy", json!({})));
+    session.record(&cut_short).await.unwrap();
+
+    let report = mia.execute(one_task("build")).finish().await.unwrap();
+    mia.record_run(&session, &report).await.unwrap();
+
+    let events = session.events().await.unwrap();
+    assert!(events[events.len() - 3].is::<ToolFinished>());
+    let history = session.state().await.unwrap().history;
+    let end: Vec<_> = history.iter().skip(3).collect();
+    assert!(
+        matches!(
+            end[..],
+            [Message::Tool(_), Message::User(_), Message::Assistant(_)]
+        ),
+        "{end:?}"
+    );
+}
