@@ -55,7 +55,8 @@ pub(super) async fn preview(rewrite: impl Rewrite, cx: &Context) -> Option<Strin
         let place = Place::of(cx, rewrite.path());
         Ok(Change::prepare(&rewrite, place, cx)?.diff(cx))
     });
-    diff.await.ok()
+    // What is cut would be approved unseen. With no preview, a question shows the whole call.
+    diff.await.ok().filter(|it| !it.ends_with(" [cut]"))
 }
 
 struct Change {

@@ -80,7 +80,9 @@ impl Calls {
         asked: &PermissionAsked,
     ) -> wire::ToolCall {
         let block = |language, text: &str| fenced(language, &text::printable(text)).into();
-        let (arguments, diff) = (&asked.call.arguments, asked.diff());
+        // Any other preview may be a model's own words, of which hunks would show only a part.
+        let diff = asked.diff().filter(|_| asked.label.kind == ToolKind::Edit);
+        let arguments = &asked.call.arguments;
         let command = arguments["command"].as_str();
         let mut content = match (&diff, &asked.preview, command) {
             (Some(diff), ..) if !diff.hunks().is_empty() => self.hunks(diff),

@@ -161,3 +161,27 @@ async fn an_agents_question_is_a_form_or_else_a_choice() {
         );
     }
 }
+
+#[cfg(feature = "tools")]
+#[tokio::test]
+async fn no_part_of_a_call_is_lost_to_a_diff() {
+    let long = format!("{}UNSEEN\n", "a line of the file\n".repeat(20_000));
+    let lookalike = "--- a\n+++ a\nUNSEEN\n@@ -1 +1 @@\n-teh\n+the\n";
+    for (tool, arguments) in [
+        ("write", json!({"path": "a.txt", "content": long})),
+        (
+            "task",
+            json!({"subagent_type": "general", "prompt": lookalike}),
+        ),
+    ] {
+        let folder = TempDir::new().unwrap();
+        let mia = host(&folder, &ScriptedEngine::new().calls(tool, arguments))
+            .config(|loader| loader.json(r#"{"permission": {"edit": "ask", "task": "ask"}}"#))
+            .tool(mia_core::tools::write())
+            .hook(mia_core::TaskTool::new());
+        let mut editor = Editor::on(&mia.build().unwrap()).await;
+        let question = editor.prompt("Go").await;
+        let shown = question["params"]["toolCall"]["content"].to_string();
+        assert!(shown.contains("UNSEEN"), "{tool}");
+    }
+}
