@@ -89,29 +89,20 @@ fn the_flags_hold_in_the_editors_project_which_cannot_bring_its_own_ceiling() {
 }
 
 #[test]
-fn a_run_is_not_resumed_without_the_ceiling_that_it_had() {
+fn a_run_is_not_resumed_without_the_bounds_that_it_had() {
     let server = ModelServer::start(|_| Say::Status(400));
     let project = Project::on_server(&server.url);
     project.write("ceiling.json", r#"{"edit": "deny"}"#);
     project.plan(json!([{"id": "a", "prompt": "touch made"}]));
-    let run = project.mia(&[
-        "--json",
-        "--ceiling",
-        "ceiling.json",
-        "run",
-        "--plan",
-        "plan.json",
-    ]);
-    let resume = format!("/resume {}", run.exits(3).last()["runId"].as_str().unwrap());
+    for bound in [&["--ceiling", "ceiling.json"][..], &["--governed"]] {
+        let run = project.mia(&[&["--json", "run", "--plan", "plan.json"][..], bound].concat());
+        let resume = format!("/resume {}", run.exits(3).last()["runId"].as_str().unwrap());
 
-    let answer = Agent::start(&project, &["--approve-all"]).prompt(&project, &resume);
-    assert!(
-        answer["error"]["message"]
-            .to_string()
-            .contains("`mia resume"),
-        "{answer}"
-    );
-    assert_eq!(project.read("made"), None);
+        let answer = Agent::start(&project, &["--approve-all"]).prompt(&project, &resume);
+        let refusal = answer["error"]["message"].to_string();
+        assert!(refusal.contains("`mia resume"), "{answer}");
+        assert_eq!(project.read("made"), None);
+    }
 }
 
 mod live {
