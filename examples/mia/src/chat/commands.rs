@@ -186,7 +186,13 @@ impl Chat<'_> {
     }
 
     async fn move_to(&mut self, session: Session, is_resumed: bool) -> Result<()> {
+        let harnesses = &self.host.harnesses;
+        let leaves_harness = harnesses.of_session(&self.session).await?.is_some()
+            && harnesses.of_session(&session).await?.is_none();
         self.leave_session().await?;
+        if leaves_harness {
+            self.hint("This session follows no harness: no mode bounds its agent.");
+        }
         (self.session, self.is_resumed) = (session, is_resumed);
         Ok(())
     }

@@ -120,6 +120,15 @@ fn a_mode_s_own_model_needs_no_other_and_the_way_back_names_the_harness() {
 }
 
 #[test]
+fn a_new_session_says_that_it_has_left_the_harness() {
+    let server = planner();
+    let project = Project::on_server(&server.url);
+    project.write(".harness/ship.md", manifest());
+    let chat = typed(&project, &["harness", "run", "ship"], "/new\n/new\n").exits(0);
+    assert_eq!(chat.stderr.matches("follows no harness").count(), 1);
+}
+
+#[test]
 fn check_gives_a_verdict_with_or_without_resolving() {
     let project = Project::new();
     let check = |text: String, flags: &[&str]| {
