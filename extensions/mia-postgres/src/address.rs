@@ -51,13 +51,16 @@ impl Address {
             lease_term: Duration::from_secs(15),
             patience: Duration::from_secs(30),
         };
-        let mut mode = SslMode::Prefer;
+        let mut mode = None;
         let mut for_driver = Vec::new();
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
             let value = percent_decode_str(value).decode_utf8_lossy();
             match key {
-                "sslmode" => (mode, address.verify) = ssl_mode(&value)?,
+                "sslmode" => {
+                    let (stated, verify) = ssl_mode(&value)?;
+                    (mode, address.verify) = (Some(stated), verify);
+                }
                 "sslrootcert" => address.roots = Some(PathBuf::from(&*value)),
                 "pool_size" => address.pool_size = number(key, &value)? as usize,
                 "lease_seconds" => address.lease_term = Duration::from_secs(number(key, &value)?),
@@ -67,12 +70,17 @@ impl Address {
         }
         // As in libpq, naming certificates asks for them to be used.
         if address.roots.take_if(|roots| roots == "system").is_some() {
-            (mode, address.verify) = (SslMode::Require, Verify::IssuerAndHost);
+            (mode, address.verify) = (Some(SslMode::Require), Verify::IssuerAndHost);
         } else if address.roots.is_some() && address.verify == Verify::Nothing {
-            address.verify = Verify::Issuer;
+            // A check that the server can decline, by offering no TLS, is none.
+            (mode, address.verify) = (mode.or(Some(SslMode::Require)), Verify::Issuer);
+        } else if address.roots.is_none() && address.verify == Verify::Issuer {
+            return Err(invalid(
+                "has `sslmode=verify-ca` and no `sslrootcert`, so any public certificate would pass; name your issuer's file, or use `verify-full`",
+            ));
         }
         address.config = driver_config(&format!("postgres://{place}?{}", for_driver.join("&")))?;
-        address.config.ssl_mode(mode);
+        address.config.ssl_mode(mode.unwrap_or(SslMode::Prefer));
         Ok(address)
     }
 
@@ -159,7 +167,9 @@ mod tests {
             ("?sslmode=disable&", Disable, Nothing),
             ("?sslmode=require&connect_timeout=3", Require, Nothing),
             ("?sslmode=require&sslrootcert=ca.pem", Require, Issuer),
-            ("?sslmode=verify-ca", Require, Issuer),
+            ("?sslrootcert=ca.pem", Require, Issuer),
+            ("?sslmode=prefer&sslrootcert=ca.pem", Prefer, Issuer),
+            ("?sslmode=verify-ca&sslrootcert=ca.pem", Require, Issuer),
             ("?pool_size=2&sslmode=Verify-Full", Require, IssuerAndHost),
             ("?sslrootcert=system", Require, IssuerAndHost),
         ] {
@@ -182,6 +192,7 @@ mod tests {
             ("postgres://u:hunter2/app", "`port`"),
             ("postgres://u:hunter2@/app", "no host"),
             ("postgres://u:hunter2@db?sslmode=on", "`verify-full`"),
+            ("postgres://u:hunter2@db?sslmode=verify-ca", "`sslrootcert`"),
             ("postgres://u:hunter2@db?pool_size=0", "`pool_size`"),
             ("postgres://u:hunter2@db?pool=3", "unknown option `pool`"),
         ] {
