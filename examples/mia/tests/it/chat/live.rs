@@ -163,7 +163,11 @@ fn the_gates_notice_is_shown_and_its_command_completes() {
 #[ignore = "needs tmux"]
 fn trust_is_remembered_when_the_store_is_not_a_folder() {
     let project = crate::support::Project::new();
-    project.user_config(&serde_json::json!({"store": "memory", "model": "llama.cpp/default"}));
+    project.user_config(&serde_json::json!({
+        "store": "memory",
+        "model": "llama.cpp/default",
+        "permission": {"bash": "ask"},
+    }));
     project.write("mia-code.json", r#"{"permission": {"bash": "allow"}}"#);
     let action = || {
         let check = project.mia(&["--json", "policy", "check", "bash", "make"]);
