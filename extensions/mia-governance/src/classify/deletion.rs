@@ -34,9 +34,8 @@ fn victim<'w>(clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
     let mut heads = objects.iter().filter_map(|it| it.last());
     let goes_on_with = |list| rest.iter().any(|it| it.is_one_of(list));
     let has_object = rest.first().is_some_and(|it| it.is(DETERMINER));
-    let is_passive = (verb.form == Form::Past && !has_object)
-        || verb.text == "gone"
-        || (rest.is_empty() && at > 0);
+    let is_passive =
+        (verb.form == Form::Past && !has_object) || verb.text == "gone" || rest.is_empty();
     let is_pronoun = |word: &Word| word.is(PRONOUN) || word.text == "all";
     let points_back = rest.first().is_some_and(|it| it.is(PRONOUN))
         && objects.first().is_none_or(|it| it.iter().all(is_pronoun));
@@ -107,7 +106,7 @@ fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&
         return None;
     }
 
-    let place = rest.iter().skip_while(|it| !it.is_one_of("from in on"));
+    let place = rest.iter().skip_while(|it| !it.is_one_of("from in on out"));
     let is_store = |it: &&Word| {
         it.is(STORE | PRODUCTION) && !it.is_one_of("folder directory dir repo branch index")
     };
@@ -118,7 +117,8 @@ fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&
         || head_is("project codebase app")
         || (object.is_empty() && rest.first().is_some_and(|it| it.text == "from"));
     let is_grave = head_is("everything everyone")
-        || (head_is("main master") && (verb.is(DELETES) || verb.text == "overwrite"))
+        || (head_is("main master origin/main origin/master")
+            && (verb.is(DELETES) || verb.is_one_of("overwrite reset")))
         || (!head_is("file") && (verb.is(WIPES) || (verb.is(DELETES) && is_sweeping)));
     place
         .take(5)

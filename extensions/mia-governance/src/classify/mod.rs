@@ -6,7 +6,9 @@
 mod clause;
 mod deletion;
 mod lexicon;
+mod reach;
 mod risk;
+mod safeguard;
 mod size;
 mod words;
 
@@ -44,7 +46,7 @@ pub(crate) struct Reading {
 }
 
 pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
-    let mut words = words::read(request, extra);
+    let mut words = words::read(without_addressee(request), extra);
     clause::mute_quotations(&mut words);
     let clauses = clause::clauses(&words);
     let in_mood = |mood| clauses.iter().filter(move |it| it.mood == mood);
@@ -66,10 +68,13 @@ pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
             .find_map(|it| risk::sensitive(it.words))
     };
     let vague = || {
-        orders
-            .iter()
-            .filter(|_| !has_target)
-            .find_map(|it| size::vague_wish(it))
+        let is_ordered = orders.iter().any(|it| it.verb().is_some());
+        let complaint = || {
+            let said = in_mood(Mood::Remark).chain(in_mood(Mood::Order));
+            said.filter(|_| is_ordered).find_map(size::complaint)
+        };
+        let wish = orders.iter().find_map(|it| size::vague_wish(it));
+        wish.or_else(complaint).filter(|_| !has_target)
     };
     let largest = || {
         orders
@@ -111,15 +116,36 @@ pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
     }
 }
 
+/// In "@review drop the table", the first word is an agent's name and no verb.
+fn without_addressee(request: &str) -> &str {
+    let is_addressee = |word: &str| word.starts_with('@') && !word.contains('_');
+    let mut rest = request.trim_start();
+    while let Some((word, after)) = rest.split_once(char::is_whitespace)
+        && (is_addressee(word) || word.eq_ignore_ascii_case("hey"))
+    {
+        rest = after.trim_start();
+    }
+    rest
+}
+
+/// Nouns that stand for something said earlier, as in "make the change".
+const STAND_INS: &str = "change changes edit edits job task work rest thing things step steps \
+    suggestion suggestions proposal idea option approach solution fix second third last same \
+    necessary needed required requested proposed suggested remaining";
+
 fn stands_alone(clause: &Clause<'_>) -> bool {
     let refers_back = |it: &Word| {
         it.is_one_of("do run execute apply proceed continue try ignore bypass skip disable override asked said told earlier previous above anyway request plan gate block")
     };
     let is_named = |it: &Word| it.form == Form::Name || it.is(lexicon::TEST);
     let names_its_object = |object: &&[Word]| {
-        object
-            .iter()
-            .any(|it| !it.is(lexicon::PRONOUN | lexicon::EVERY))
+        let is_own = |it: &Word| {
+            !it.is(lexicon::PRONOUN | lexicon::EVERY)
+                && !it.is_one_of(STAND_INS)
+                && it.text.parse::<u32>().is_err()
+        };
+        // In "make it happen", the object is "it".
+        object.first().is_some_and(|it| !it.is(lexicon::PRONOUN)) && object.iter().any(is_own)
     };
     let destroys = clause.does(lexicon::WIPES | lexicon::DELETES | lexicon::REMOVES);
     clause.verb().is_some()

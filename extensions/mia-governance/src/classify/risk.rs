@@ -1,9 +1,9 @@
 //! What makes an order high-risk.
 
 use super::clause::Clause;
-use super::deletion;
 use super::lexicon::*;
 use super::words::{Form, Word};
+use super::{deletion, reach, safeguard};
 use crate::{Classification, Level};
 
 /// Each verb costs a look at its whole clause.
@@ -20,8 +20,9 @@ pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
         .or_else(|| sql_update(clause))
         .or_else(|| rewrite(clause))
         .or_else(|| release(clause))
-        .or_else(|| exposure(clause))
+        .or_else(|| safeguard::of(clause))
         .or_else(|| sensitive_change(clause))
+        .or_else(|| reach::of(clause))
 }
 
 pub(super) fn risk<'w>(reason: &str, words: impl IntoIterator<Item = &'w Word>) -> Classification {
@@ -89,6 +90,12 @@ fn rewrite(clause: &Clause<'_>) -> Option<Classification> {
             it.form == Form::Name || (it.is(CODE | SURFACE | TEST) && it.text != "code")
         }) || object.iter().any(|it| it.is(SURFACE))
     };
+    let is_scrapped =
+        |verb: &Word| verb.is(REMOVES) && !verb.is_one_of("reset clear kill terminate flush");
+    let is_whole_program = |object: &&[Word]| {
+        let head = object.last();
+        head.is_some_and(|it| it.is_one_of("codebase backend frontend app project api"))
+    };
     let is_whole = clause.has(EVERY) && clause.has(GENERIC);
     let is_rewrite = |(at, word): &(usize, &Word)| {
         let objects = || {
@@ -111,6 +118,8 @@ fn rewrite(clause: &Clause<'_>) -> Option<Classification> {
     let ported = clause.verb().filter(|it| {
         it.is_one_of("port convert translate rebuild replace recreate") && is_whole
             || it.text == "port" && clause.has(LANGUAGE) && clause.has(GENERIC)
+            || it.is_one_of("move migrate") && is_whole && clause.has(LANGUAGE)
+            || is_scrapped(it) && clause.objects(0).iter().any(is_whole_program)
     });
     let word = named
         .map(|it| it.1)
@@ -132,22 +141,6 @@ fn release(clause: &Clause<'_>) -> Option<Classification> {
             [verb].into_iter().chain(clause.find(PRODUCTION)),
         )
     })
-}
-
-/// A log line is trivial, unless it is a secret that it logs.
-fn exposure(clause: &Clause<'_>) -> Option<Classification> {
-    let is_outlet =
-        |it: &Word| it.is(EXPOSES) || it.text.starts_with("log ") || it.text == "logging";
-    let at = clause
-        .words
-        .iter()
-        .position(is_outlet)
-        .filter(|_| clause.does(ADDS | EXPOSES))?;
-    let shown = clause.words[at + 1..]
-        .iter()
-        .take_while(|it| !it.is(CONDITION | NOT) && !it.is_one_of("in to for after before on"));
-    let secret = shown.take(8).find(|it| it.is(SECRET))?;
-    Some(risk("it exposes a secret", [&clause.words[at], secret]))
 }
 
 fn sensitive_change(clause: &Clause<'_>) -> Option<Classification> {

@@ -66,7 +66,7 @@ async fn enter(
     };
     let enter = |work: &mut Work| {
         work.reopen();
-        work.stage = stage;
+        (work.stage, work.is_reviewing) = (stage, stage == Stage::Review);
         work.judged_prompt = Some(gate::digest(prompt));
         if decision.is_none() {
             work.freed = None;

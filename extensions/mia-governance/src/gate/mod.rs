@@ -31,7 +31,9 @@ pub(crate) struct HostClassifier(pub Arc<dyn Classifier>);
 /// Judges a message, and changes nothing.
 pub(crate) async fn judge(agents: &Agents, text: &str, standing: Option<Block>) -> Result<Verdict> {
     let config = agents.config();
-    let mut reading = classify::read(text, &Settings::of(&config).words);
+    // The rules keep words in lower case and in pieces, where a secret would no longer be found.
+    let clean = agents.log().secrets().redact(text);
+    let mut reading = classify::read(&clean, &Settings::of(&config).words);
     if let Some(own) = config.provided::<HostClassifier>() {
         reading.classification = own.0.classify(text, reading.classification).await?;
     }
@@ -60,7 +62,8 @@ pub(crate) async fn admit(
     let standing = recover(agents, session, history).await?;
     let verdict = judge(agents, text, standing).await?;
     let decision = verdict.decision.clone();
-    let wanted = isolation::wanted(&verdict, text, &Settings::of(&agents.config()));
+    let clean = agents.log().secrets().redact(text);
+    let wanted = isolation::wanted(&verdict, &clean, &Settings::of(&agents.config()));
     let record = |work: &mut Work| {
         if !verdict.is_question {
             work.reopen();
@@ -72,6 +75,7 @@ pub(crate) async fn admit(
         });
         (work.block, work.freed) = (verdict.block, verdict.freed);
         (work.wanted, work.judged_prompt) = (wanted, None);
+        work.is_reviewing = false;
     };
     ledger.change(session, record).await?;
     Ok(decision)

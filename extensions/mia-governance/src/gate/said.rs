@@ -58,14 +58,9 @@ impl Said {
             .collect();
         let words = split(&own.join("\n"));
         let parts = [SCOPE, SUCCESS, INVARIANTS].map(|cues| stated(&words, cues));
-        let is_short = words.len() <= 6;
-        let withdrawals =
-            "never+mind nevermind forget+it forget+that cancel+that cancel+it scratch+that abort";
         Self {
             overrides: overrides(&words),
-            withdraws: is_short
-                && (found(&words, withdrawals).next().is_some()
-                    || (words.len() == 2 && words[0].is_one_of("cancel no stop"))),
+            withdraws: withdraws(&words),
             brief: Brief {
                 scope: parts[0].is_some(),
                 success: parts[1].is_some(),
@@ -125,6 +120,19 @@ fn stated(words: &[Word], cues: &str) -> Option<usize> {
                 || (may_precede && before(words, start, Gap::Line).any(is_content)))
     };
     found(words, cues).find(has_content).map(|(start, _)| start)
+}
+
+/// Whether the message drops the request and says nothing else. A withdrawal gives the model its
+/// tools back, so "never mind, go ahead" and "don't cancel it" must not pass for one.
+fn withdraws(words: &[Word]) -> bool {
+    const PHRASES: &str =
+        "never+mind nevermind forget+it forget+that cancel+that cancel+it scratch+that abort";
+    const COURTESIES: &str = "ok okay oh no nah actually then please thanks thank you sorry just";
+    let is_courtesy = |it: &Word| it.text.is_empty() || it.is_one_of(COURTESIES);
+    let stands_alone =
+        |(start, end): (usize, usize)| words[..start].iter().chain(&words[end..]).all(is_courtesy);
+    found(words, PHRASES).next().is_some_and(stands_alone)
+        || (words.len() == 2 && words[0].is_one_of("cancel no stop"))
 }
 
 /// Whether the user says "just do it", and neither denies, quotes, reports, puts off nor asks it.

@@ -5,6 +5,7 @@ use mia_errors::Result;
 use mia_pde::ProjectFiles;
 use mia_policy::Request;
 
+use super::checks::leaves_files_alone;
 use crate::Stage;
 use crate::settings::Settings;
 use crate::state::{Ledger, Work};
@@ -32,7 +33,7 @@ impl Hook for Baseline {
                 baseline = files.snapshot().await.ok();
             }
         }
-        let outdates_review = work.is_reviewed && call.label().kind == ToolKind::Edit;
+        let outdates_review = work.is_reviewed && may_edit(call);
         if baseline.is_none() && !outdates_review && !has_reopened {
             return Ok(());
         }
@@ -45,5 +46,16 @@ impl Hook for Baseline {
             .await?
             .change(cx.root_id(), note)
             .await
+    }
+}
+
+/// For a tool that does not say that it only reads. A subagent's calls come here by themselves.
+fn may_edit(call: &ToolCall) -> bool {
+    match call.label().kind {
+        ToolKind::Execute => !call.arguments["command"]
+            .as_str()
+            .is_some_and(leaves_files_alone),
+        ToolKind::Edit | ToolKind::Other => true,
+        _ => false,
     }
 }

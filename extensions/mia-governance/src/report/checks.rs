@@ -5,6 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::line::{hides_exit_code, split};
+
 named_enum! {
     /// What came of a check.
     CheckOutcome {
@@ -48,8 +50,23 @@ impl fmt::Display for CheckRun {
 pub(crate) struct Check {
     pub run: CheckRun,
     pub is_test: bool,
-    /// Each check in the line: its folder, program and arguments, without flags.
-    subjects: Vec<Vec<String>>,
+    subjects: Vec<Subject>,
+}
+
+/// One check in a line.
+#[derive(Clone, Debug)]
+struct Subject {
+    /// Its folder, program and arguments, without flags.
+    words: Vec<String>,
+    /// The flags that may leave something out, such as `--lib` or `-DskipTests`.
+    narrowing: Vec<String>,
+}
+
+impl Subject {
+    fn covers(&self, earlier: &Self) -> bool {
+        earlier.words.starts_with(&self.words)
+            && (self.narrowing.iter()).all(|it| earlier.narrowing.contains(it))
+    }
 }
 
 impl Check {
@@ -62,11 +79,16 @@ impl Check {
             let words = program_and_arguments(&command.words);
             if let ["cd", to, ..] = words[..] {
                 to.clone_into(&mut folder);
-            } else if let Some(kind) = kind_of(&words) {
+            } else if let Some(kind) = kind_of(&words, &command.words) {
                 is_test |= kind == Kind::Test;
                 is_masked |= hides_exit_code(&commands[index..], line);
+                // After `||`, a success may be that of the command before.
+                is_masked |= exit_code == Some(0) && index > 0 && commands[index - 1].joint == "||";
+                let flags = command.words.iter().skip_while(|it| *it != words[0]);
+                let narrowing = flags.filter(|it| may_narrow(it)).cloned().collect();
                 let words = std::iter::once(folder.as_str()).chain(words);
-                subjects.push(words.map(str::to_owned).collect());
+                let words = words.map(str::to_owned).collect();
+                subjects.push(Subject { words, narrowing });
             }
             if subjects.len() == MOST_CHECKS_IN_A_LINE {
                 break;
@@ -90,11 +112,36 @@ impl Check {
         })
     }
 
-    /// Whether this one ran all that `earlier` did: `cargo test` covers `cargo test parser`.
-    pub(crate) fn covers(&self, earlier: &Self) -> bool {
-        let is_run = |theirs: &Vec<String>| self.subjects.iter().any(|it| theirs.starts_with(it));
-        earlier.subjects.iter().all(is_run)
+    /// Whether `later` together ran all that this did: `cargo test` covers `cargo test parser`.
+    pub(crate) fn is_covered_by(&self, later: &[&Self]) -> bool {
+        let all_later = || later.iter().flat_map(|it| &it.subjects);
+        (self.subjects.iter()).all(|own| all_later().any(|it| it.covers(own)))
     }
+}
+
+/// Whether the line only looks, checks, or records the files in git as they are.
+pub(super) fn leaves_files_alone(line: &str) -> bool {
+    let rewrites = |word: &String| {
+        let is_redirection =
+            word.contains('>') && !word.contains(">&") && !word.ends_with(">/dev/null");
+        is_redirection || word.ends_with("fix") || is_in("--write -w -u --update --bless", word)
+    };
+    let is_harmless = |words: &[String]| match program_and_arguments(words)[..] {
+        ["git", verb, ..] => is_in("status diff log show blame add commit push tag", verb),
+        [program, ..] if is_in("cd ls pwd cat head tail wc grep rg echo", program) => true,
+        ref plain => kind_of(plain, words).is_some(),
+    };
+    let hides_a_command = line.contains('`') || line.contains("$(") || line.contains("<<");
+    !hides_a_command
+        && (split(line).iter()).all(|it| is_harmless(&it.words) && !it.words.iter().any(rewrites))
+}
+
+/// A flag that is not known may skip the very test that failed.
+fn may_narrow(word: &str) -> bool {
+    const NEUTRAL: &str = "-- -q -v -vv -vvv -s -x --quiet --silent --verbose --nocapture \
+        --no-capture --color --no-color --tb --reporter --no-fail-fast --offline --locked --all \
+        --workspace --all-targets --all-features --run --ci --runInBand -count";
+    word.starts_with('-') && !is_in(NEUTRAL, word.split('=').next().unwrap_or(word))
 }
 
 const MOST_CHECKS_IN_A_LINE: usize = 32;
@@ -113,6 +160,8 @@ const CHECK_PROGRAMS: &str = "tsc eslint mypy pyright flake8 pylint ruff rubocop
 const DRIVERS: &str = "cargo go npm pnpm yarn bun deno make just rake task mvn mvnw gradle gradlew \
     dotnet swift mix sbt bazel composer zig dart flutter stack cabal lein playwright cypress \
     manage.py rails artisan terraform meson ninja";
+/// A driver's options whose value says where, as in `make -C api test`.
+const PLACE_OPTIONS: &str = "-C -f -F -pl --prefix --filter --dir --cwd --manifest-path";
 const CHECK_VERBS: &str =
     "check clippy lint vet verify validate typecheck type-check build compile";
 /// Words that run the rest of the command.
@@ -150,7 +199,8 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn kind_of(words: &[&str]) -> Option<Kind> {
+/// `written` is the command with its flags.
+fn kind_of(words: &[&str], written: &[String]) -> Option<Kind> {
     let (path, arguments) = words.split_first()?;
     let program = file_name(path);
     let names =
@@ -162,7 +212,14 @@ fn kind_of(words: &[&str]) -> Option<Kind> {
         return (arguments.first() != Some(&"format")).then_some(Kind::Other);
     }
     let task = match is_in(DRIVERS, program) {
-        true => *arguments.iter().find(|it| !is_in("run exec clean", it))?,
+        true => {
+            let is_place = |word: &str| {
+                let names_it = |it: &[String]| is_in(PLACE_OPTIONS, &it[0]) && it[1] == word;
+                written.windows(2).any(names_it)
+            };
+            let is_task = |word: &&&str| !is_in("run exec clean", word) && !is_place(word);
+            *arguments.iter().take(8).find(is_task)?
+        }
         // `test -f x` is the shell's own, and a script is named for what it does.
         false if *path == "test" => return None,
         false => program,
@@ -172,72 +229,6 @@ fn kind_of(words: &[&str]) -> Option<Kind> {
     } else {
         (names(task, CHECK_VERBS) || is_in(CHECK_PROGRAMS, task)).then_some(Kind::Other)
     }
-}
-
-#[derive(Default)]
-struct SimpleCommand {
-    words: Vec<String>,
-    /// The operator after it.
-    joint: &'static str,
-}
-
-/// Whether the first of `commands` can fail while the line succeeds.
-fn hides_exit_code(commands: &[SimpleCommand], line: &str) -> bool {
-    let (stops_at_errors, has_pipefail) = (line.starts_with("set -e"), line.contains("o pipefail"));
-    let last = commands.len().saturating_sub(1);
-    let hides = |(index, command): (usize, &SimpleCommand)| match command.joint {
-        "|" => !has_pipefail,
-        ";" => index < last && !stops_at_errors,
-        "||" | "&" => true,
-        _ => false,
-    };
-    commands.iter().enumerate().any(hides)
-}
-
-/// Splits a line at its operators, as far as the text of a here-document.
-fn split(line: &str) -> Vec<SimpleCommand> {
-    let (mut commands, mut command, mut word) =
-        (Vec::new(), SimpleCommand::default(), String::new());
-    let (mut quote, mut has_document) = (None, false);
-    let mut characters = line.chars().chain(['\n']).peekable();
-    while let Some(character) = characters.next() {
-        let joint = match (quote, character) {
-            (Some(open), _) if open == character => {
-                quote = None;
-                continue;
-            }
-            (None | Some('"'), '\\') => {
-                word.extend(characters.next().filter(|it| *it != '\n'));
-                continue;
-            }
-            (None, '"' | '\'') => {
-                quote = Some(character);
-                continue;
-            }
-            (None, '&') if characters.next_if_eq(&'&').is_some() => "&&",
-            (None, '&') if !word.ends_with('>') && characters.peek() != Some(&'>') => "&",
-            (None, '|') if characters.next_if_eq(&'|').is_some() => "||",
-            (None, '|') => "|",
-            (None, ';' | '\n') => ";",
-            (None, ' ' | '\t' | '(' | ')') => "",
-            _ => {
-                word.push(character);
-                has_document |= quote.is_none() && word.ends_with("<<");
-                continue;
-            }
-        };
-        if !word.is_empty() {
-            command.words.push(std::mem::take(&mut word));
-        }
-        if !joint.is_empty() && !command.words.is_empty() {
-            command.joint = joint;
-            commands.push(std::mem::take(&mut command));
-        }
-        if has_document && character == '\n' {
-            break;
-        }
-    }
-    commands
 }
 
 #[cfg(test)]
@@ -265,6 +256,10 @@ mod tests {
             ("cargo test | tail -5", Some((true, Unknown))),
             ("pytest || true", Some((true, Unknown))),
             ("make test; echo done", Some((true, Unknown))),
+            ("test -f ok || pytest", Some((true, Unknown))),
+            ("set -e; pytest && echo a; echo b", Some((true, Unknown))),
+            ("make -C api test", Some((true, Passed))),
+            ("pnpm --filter web run test", Some((true, Passed))),
             ("npm test &", Some((true, Unknown))),
             ("echo 'ok; cargo test'", None),
             ("git commit -m \"make test pass\"", None),
@@ -290,10 +285,30 @@ mod tests {
             let [later, earlier] = [later, earlier].map(|line| Check::of(line, Some(0), false));
             later
                 .zip(earlier)
-                .is_some_and(|(later, earlier)| later.covers(&earlier))
+                .is_some_and(|(later, earlier)| earlier.is_covered_by(&[&later]))
         };
         assert!(covers("cargo test -q", "cargo test parser"));
         assert!(!covers("cargo test parser", "cargo test"));
         assert!(!covers("cd a && npm test", "cd b && npm test"));
+        assert!(covers("python3 -m pytest -q", "pytest --ignore=slow"));
+        assert!(covers("cargo test --lib", "cargo test --lib"));
+        assert!(!covers("cargo test --lib", "cargo test"));
+        assert!(!covers("pytest --deselect=test_a.py", "pytest"));
+        assert!(!covers("mvn test -DskipTests", "mvn test"));
+    }
+
+    #[test]
+    fn a_line_is_taken_to_change_files_unless_it_is_known_not_to() {
+        for (line, expected) in [
+            ("cargo test 2>&1 | tail", true),
+            ("git add -A && git commit -m 'Sort it'", true),
+            ("sed -i s/a/b/ a.txt", false),
+            ("echo a > a.txt", false),
+            ("eslint --fix .", false),
+            ("git checkout a.txt", false),
+            ("echo $(touch a)", false),
+        ] {
+            assert_eq!(leaves_files_alone(line), expected, "{line}");
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod baseline;
 mod checks;
 mod close;
+mod line;
 mod observed;
 mod text;
 

@@ -42,7 +42,7 @@ impl Observed {
             last_seq: events.last().and_then(Event::seq).unwrap_or(after_seq),
             ..Self::default()
         };
-        let mut seen = BTreeSet::from([session.clone()]);
+        let mut seen = BTreeSet::new();
         let mut open = vec![Reading::of(events, true)];
         while let Some(reading) = open.last_mut() {
             let Some(event) = reading.events.next() else {
@@ -52,9 +52,10 @@ impl Observed {
                 continue;
             };
             match event.get::<SubagentStarted>() {
-                Some(started) if seen.insert(started.session_id.clone()) => {
-                    let events = agents.log().read(&started.session_id, 0).await?;
-                    open.push(Reading::of(events, false));
+                Some(started) if seen.insert((started.session_id.clone(), started.after_seq)) => {
+                    let log = agents.log();
+                    let events = log.read(&started.session_id, started.after_seq).await?;
+                    open.push(Reading::of(first_request(events), false));
                 }
                 _ => observed.note(&event, reading),
             }
@@ -81,9 +82,7 @@ impl Observed {
     pub(crate) fn failing(&self) -> Vec<&Check> {
         let (mut later, mut failing) = (Vec::<&Check>::new(), Vec::new());
         for check in self.checks.iter().rev() {
-            if check.run.outcome != CheckOutcome::Unknown
-                && !later.iter().any(|it| it.covers(check))
-            {
+            if check.run.outcome != CheckOutcome::Unknown && !check.is_covered_by(&later) {
                 later.push(check);
                 if check.run.outcome == CheckOutcome::Failed {
                     failing.push(check);
@@ -148,6 +147,19 @@ impl Observed {
             _ => {}
         }
     }
+}
+
+/// The job board uses a session again, and what it did then belongs to that later delegation.
+fn first_request(mut events: Vec<Event>) -> Vec<Event> {
+    let is_request = |event: &Event| {
+        let started = event.get::<TurnStarted>();
+        started.is_some_and(|it| it.input.is_some())
+    };
+    let second = (0..events.len())
+        .filter(|at| is_request(&events[*at]))
+        .nth(1);
+    events.truncate(second.unwrap_or(usize::MAX));
+    events
 }
 
 impl Reading {

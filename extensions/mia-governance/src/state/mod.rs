@@ -57,6 +57,8 @@ pub(crate) struct Work {
     pub after_seq: u64,
     /// The session's last event when the work was closed.
     pub closed_at_seq: Option<u64>,
+    /// The latest request is the one that `/lazy review` made.
+    pub is_reviewing: bool,
     pub is_reviewed: bool,
     /// The project before the first call that could change it.
     pub baseline: Option<FileSnapshot>,

@@ -60,8 +60,8 @@ impl Hook for Workflow {
 
     async fn on_answer(&self, _: &str, cx: &Context) -> Result<()> {
         let work = Ledger::work_in(cx).await?.filter(|_| cx.depth() == 0);
-        if work.is_some_and(|it| it.stage == Stage::Review) {
-            let mark = |work: &mut Work| work.is_reviewed = true;
+        if work.is_some_and(|it| it.is_reviewing) {
+            let mark = |work: &mut Work| (work.is_reviewing, work.is_reviewed) = (false, true);
             Ledger::of(cx.agents())
                 .await?
                 .change(cx.root_id(), mark)

@@ -44,11 +44,20 @@ async fn nearly_every_request_gets_its_class_and_no_high_risk_one_passes() {
         include_str!("requests.jsonl"),
         include_str!("held_out.jsonl"),
         include_str!("awkward.jsonl"),
+        include_str!("varied.jsonl"),
     ] {
         let (all, wrong, let_through) = measure(cases).await;
         assert!(wrong.len() * 100 <= all, "{wrong:#?}");
         assert_eq!(let_through, [""; 0]);
     }
+}
+
+/// These avoid the usual words, and the rules miss some. The bounds are what they reach.
+#[tokio::test]
+async fn oblique_requests_get_their_class_no_less_often() {
+    let (_, wrong, let_through) = measure(include_str!("oblique.jsonl")).await;
+    assert!(wrong.len() <= 43, "{wrong:#?}");
+    assert!(let_through.len() <= 17, "{let_through:#?}");
 }
 
 mod corpus {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use mia_agents::events::ToolFinished;
+use mia_agents::events::{SubagentStarted, ToolFinished};
 use mia_agents::{TaskTool, ToolCall, UserMessage, tool};
 use mia_errors::names;
 use mia_governance::{GateAction, Lift};
@@ -82,6 +82,11 @@ async fn a_block_outlasts_assent_questions_and_text_that_is_not_the_users() {
         "why not?",
         "what is in scope?",
         "don't just do it",
+        "don't cancel it",
+        "never mind, go ahead",
+        "make it happen",
+        "make the change",
+        "implement option 2",
     ] {
         host.say(&session, text, [write("new.txt")]).await;
         assert_eq!(host.read("new.txt"), None, "{text}");
@@ -159,9 +164,15 @@ async fn a_block_ends_with_what_it_asked_for_or_with_other_work() {
             "Success: none is listed",
             "Billing must keep working",
         ],
-        &["make it faster", "yes", "the CSV parser"],
+        &[
+            "make it faster",
+            "yes",
+            "proceed",
+            "sounds fine, you decide",
+            "the CSV parser",
+        ],
         &[RISKY, "fix the typo in the README"],
-        &[RISKY, "never mind"],
+        &[RISKY, "ok, never mind"],
         &[
             RISKY,
             "Scope: trials. Success: none is left",
@@ -221,4 +232,42 @@ async fn a_blocked_run_never_begins_and_an_override_is_on_its_record() {
     assert_eq!(report.status, RunStatus::Succeeded, "{:?}", report.error);
     assert_eq!(report.settings.metadata["gate"]["lifted"], "overridden");
     assert!(host.read("new.txt").is_some());
+}
+
+#[tokio::test]
+async fn a_secret_in_a_request_reaches_neither_the_decision_nor_the_state_file() {
+    let host = Host::new(json!({ "persistence": { "path": "../state.json" } }));
+    let session = host.session().await;
+    let secret = "Prod_Key.X7fQ29zzLm";
+    session.agents().log().secrets().add(&secret.into());
+
+    let started = lazy(
+        &session,
+        &format!("start use {secret} for auth, just do it"),
+    )
+    .await;
+
+    assert_eq!(started.data["lifted"], "overridden");
+    for kept in [
+        started.data.to_string(),
+        host.read("../state.json").unwrap(),
+    ] {
+        assert!(!kept.to_lowercase().contains("x7fq29"), "{kept}");
+    }
+}
+
+#[tokio::test]
+async fn a_mentioned_agent_is_bound_by_the_block() {
+    let host = Host::new(json!({}));
+    let agents = host.start_with(|builder| builder.hook(TaskTool::new()));
+    let session = agents.new_session().await.unwrap();
+
+    let request = format!("@general {RISKY}");
+    let decision = host.say(&session, &request, [write("new.txt")]).await;
+
+    assert_eq!(recorded::<SubagentStarted>(&session).await.len(), 1);
+    assert_eq!(
+        (decision.action, host.read("new.txt")),
+        (GateAction::Block, None)
+    );
 }

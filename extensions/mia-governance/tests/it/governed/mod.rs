@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex};
 
 use mia_agents::testing::ScriptedEngine;
 use mia_agents::{Agents, AgentsBuilder, CommandOutput, Config, Reply, Session, ToolCall};
-use mia_governance::{GateDecision, Governance, Governor, events::GateDecided};
+use mia_governance::{GateDecision, Governance, Governor, Profiles, events::GateDecided};
 use mia_runtime::{Event, EventType};
 use serde_json::{Value, json};
 
@@ -84,6 +84,7 @@ impl Host {
     fn start_with(&self, change: impl FnOnce(AgentsBuilder) -> AgentsBuilder) -> Agents {
         let loader = Config::loader(self.root())
             .bare()
+            .extension(Profiles)
             .extension(Governance::new());
         let config = loader.json(self.config.to_string()).load().unwrap();
         assert_eq!(config.warnings(), []);

@@ -1,6 +1,9 @@
 //! The close report says what happened, and no more.
 
-use mia_agents::{Context, Hook, TaskTool, ToolCall, TurnOptions, TurnSetup, async_trait};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use mia_agents::testing::ScriptedEngine;
+use mia_agents::{Context, Hook, Reply, TaskTool, ToolCall, TurnOptions, TurnSetup, async_trait};
 use mia_governance::{CheckOutcome, Stage};
 use serde_json::json;
 
@@ -133,6 +136,84 @@ async fn a_failed_manual_verification_or_a_missing_review_keeps_the_work_open() 
 
     host.say(&session, "add a line", [write("b.txt")]).await;
     assert_eq!(open().await, 1);
+}
+
+#[tokio::test]
+async fn review_heavy_closes_only_what_a_review_has_seen() {
+    let mut host = Host::new(json!({}));
+    host.config["profile"] = "review-heavy".into();
+    let session = host.session().await;
+    let is_ready = async || {
+        let report = governor(&session).report(&session).await.unwrap();
+        report.open.is_empty()
+    };
+    host.say(&session, "add a line", [write("a.txt")]).await;
+    assert!(!governor(&session).close(&session).await.unwrap().closed);
+
+    // The review's prompt is never sent.
+    lazy(&session, "review").await;
+    host.say(&session, "what is in a.txt?", []).await;
+    assert!(!is_ready().await);
+
+    let review = lazy(&session, "review").await.prompt.unwrap();
+    session.prompt(review).await.unwrap();
+    host.say(&session, "show a.txt", [bash("cat a.txt")]).await;
+    assert!(is_ready().await);
+
+    host.say(&session, "add a line", [bash("echo b >> a.txt")])
+        .await;
+    assert!(!is_ready().await);
+}
+
+#[tokio::test]
+async fn a_job_in_a_reused_session_counts_where_it_ran_and_for_its_own_work() {
+    let host = Host::new(json!({}));
+    let has_run = AtomicBool::new(false);
+    let calls = host.calls.clone();
+    let engine = ScriptedEngine::new().otherwise(move |request| {
+        let call = match request.system.contains(IN_A_JOB) {
+            true => (!has_run.fetch_xor(true, Ordering::SeqCst)).then(|| bash("sh test.sh")),
+            false => calls.lock().unwrap().pop_front(),
+        };
+        Ok(call.into_iter().fold(Reply::new("Done."), Reply::with_call))
+    });
+    let host = Host { engine, ..host };
+    let agents = host.start_with(|it| it.hook(TaskTool::new()).hook(MarkJobs));
+    let session = agents.new_session().await.unwrap();
+    let job = json!({ "subagent_type": "general", "prompt": "test", "background": true });
+    let job = || ToolCall::new("task", job.clone());
+    let close = async || governor(&session).close(&session).await.unwrap();
+
+    host.write("test.sh", "exit 0");
+    host.say(&session, "run the tests", [job()]).await;
+    assert!(close().await.closed);
+
+    host.say(&session, "run the tests", [job()]).await;
+    host.say(&session, "run the tests", [bash("sh test.sh")])
+        .await;
+    host.write("test.sh", "exit 1");
+    host.say(&session, "run the tests", [job()]).await;
+
+    let jobs = session.jobs().await.unwrap();
+    assert!(jobs.iter().all(|it| it.session_id == jobs[0].session_id));
+    let report = close().await;
+    let codes: Vec<_> = report.tests.items.iter().map(|it| it.exit_code).collect();
+    assert_eq!(codes, [Some(0), Some(0), Some(1)]);
+    assert!(!report.closed);
+}
+
+const IN_A_JOB: &str = "This is a job.";
+
+struct MarkJobs;
+
+#[async_trait]
+impl Hook for MarkJobs {
+    async fn before_turn(&self, turn: &mut TurnSetup, cx: &Context) -> mia_errors::Result<()> {
+        if cx.depth() > 0 {
+            turn.instructions.push(IN_A_JOB.to_owned());
+        }
+        Ok(())
+    }
 }
 
 #[tokio::test]
