@@ -12,6 +12,7 @@ mod turn_loop;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::join;
 use mia_errors::{NamedError, Result, names};
 use mia_runtime::support::lock;
 use mia_runtime::{Event, EventSink, EventType, Journal, StreamId};
@@ -29,6 +30,9 @@ pub use turn::Turn;
 use crate::events::{AgentSwitched, FeatureRequired, HistoryPruned};
 use crate::values::Values;
 use crate::{Agents, History, Mode, Usage, UserMessage};
+
+/// How many events are read at a time.
+const PAGE: usize = 512;
 
 /// A conversation with agents, kept in the store. Clones are handles to the same session.
 #[derive(Clone)]
@@ -179,10 +183,22 @@ impl Session {
 
     pub(crate) async fn current(&self) -> Result<Transcript> {
         let mut transcript = lock(&self.cached).clone();
-        let newer = self.agents.log().read(&self.id, transcript.last_seq).await;
-        transcript.replay(&newer.map_err(|error| self.explain(error))?)?;
+        let mut page = self.read_page(transcript.last_seq).await?;
+        while page.len() == PAGE {
+            // The store reads on while this page is folded in, which halves the time to resume.
+            let next = self.read_page(transcript.last_seq + PAGE as u64);
+            let (next, folded) = join(next, async { transcript.replay(&page) }).await;
+            page = folded.and(next)?;
+        }
+        transcript.replay(&page)?;
         self.check_exists(&transcript)?;
         Ok(transcript)
+    }
+
+    async fn read_page(&self, after_seq: u64) -> Result<Vec<Event>> {
+        let log = self.agents.log();
+        let page = log.store().read(log.scope(), &self.id, after_seq, PAGE);
+        page.await.map_err(|error| self.explain(error))
     }
 
     /// Becomes the session's one writer, and brings its state up to date.

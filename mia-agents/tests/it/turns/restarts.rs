@@ -165,3 +165,19 @@ async fn assert_stale_job_is_left_to_the_model(options: TurnOptions) {
     );
     assert!(touched.paths().is_empty());
 }
+
+#[tokio::test]
+async fn a_long_session_is_read_whole_wherever_its_pages_end() {
+    let (agents, ..) = host(&Value::Null, Arc::new(MemoryStore::new()));
+    let session = agents.new_session().await.unwrap();
+    for turns in 1..=343 {
+        session.prompt(format!("{turns}")).await.unwrap();
+        // Three events a turn, after the first event: 341 turns fill two pages exactly.
+        if matches!(turns, 170 | 171 | 340..) {
+            let reopened = agents.session(session.id()).await.unwrap();
+            let history = reopened.state().await.unwrap().history;
+            assert_eq!(history.len(), turns * 2);
+            assert_eq!(history, session.state().await.unwrap().history);
+        }
+    }
+}
