@@ -7,6 +7,8 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use mia_errors::{NamedError, Result, ResultExt, names};
 use serde_json::value::RawValue;
 
+use crate::events::Json;
+
 const REDACTED: &str = "[redacted]";
 
 /// Shorter values turn up in ordinary text too often to be taken out of it.
@@ -176,11 +178,14 @@ impl Secrets {
             .unwrap_or_else(|_| NamedError::new(names::bus::INVALID_PAYLOAD, REDACTED))
     }
 
-    pub(crate) fn redact_json(&self, json: Box<RawValue>) -> Result<Box<RawValue>> {
-        if !self.occur_in(json.get()) {
+    pub(crate) fn redact_json(&self, json: Json) -> Result<Json> {
+        if !self.occur_in(json.as_str()) {
             return Ok(json);
         }
-        RawValue::from_string(self.redact_strings(json.get())).or_named(names::bus::INVALID_PAYLOAD)
+        let redacted = RawValue::from_string(self.redact_strings(json.as_str()));
+        redacted
+            .map(Json::from)
+            .or_named(names::bus::INVALID_PAYLOAD)
     }
 
     fn occur_in(&self, json: &str) -> bool {

@@ -85,7 +85,7 @@ impl<'a> Stream<'a> {
         let (id, after, batch) = (self.id, bigint(after_seq), key::random());
         let columns = events
             .iter()
-            .map(|it| (it.event_type().as_bytes(), it.data().get().as_bytes()));
+            .map(|it| (it.event_type().as_bytes(), it.data().as_bytes()));
         let (types, data): (Vec<_>, Vec<_>) = columns.unzip();
         if types.iter().chain(&data).map(|it| it.len()).sum::<usize>() > MAX_APPEND_BYTES {
             let message = format!(

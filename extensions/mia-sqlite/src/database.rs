@@ -144,7 +144,7 @@ fn insert(connection: &Connection, append: &Append) -> Result<Result<()>, Failur
     };
     let mut insert = connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?;
     for (key, event) in (base + end + 1..).zip(events) {
-        insert.execute((key, event.event_type(), event.data().get()))?;
+        insert.execute((key, event.event_type(), event.data()))?;
     }
     Ok(Ok(()))
 }

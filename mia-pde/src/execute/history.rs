@@ -138,11 +138,7 @@ fn summarize(events: &[Event], is_abandoned: bool) -> Option<RunSummary> {
     }
     let started = events.first()?.get::<RunStarted>()?;
     let intention = || {
-        let proposal = events
-            .iter()
-            .find(|it| it.is::<PlanProposed>())?
-            .data()
-            .get();
+        let proposal = events.iter().find(|it| it.is::<PlanProposed>())?.data();
         Some(
             serde_json::from_str::<Proposal>(proposal)
                 .ok()?

@@ -2,13 +2,14 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use mia_errors::{NamedError, Result, ResultExt, names};
+use mia_errors::{NamedError, Result, names};
 use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::Json;
 use crate::StreamId;
 
 /// The payload of one type of event. A host implements it for types of its own.
@@ -38,17 +39,17 @@ struct Parts {
     event_type: Cow<'static, str>,
     /// The payload.
     #[schemars(with = "serde_json::Value")]
-    data: Box<RawValue>,
+    data: Json,
 }
 
 impl Event {
     /// An event that is not stored. It fails with `bus.invalid_payload` if `payload` has no JSON form.
     pub fn new<T: EventType>(stream: &StreamId, payload: &T) -> Result<Self> {
-        Ok(Self::from_parts(
+        Ok(Self::from_json(
             stream.clone(),
             None,
             T::TYPE,
-            encode(payload)?,
+            Json::of(payload)?,
         ))
     }
 
@@ -59,12 +60,28 @@ impl Event {
         event_type: impl Into<Cow<'static, str>>,
         data: Box<RawValue>,
     ) -> Self {
+        Self::from_json(stream, seq, event_type, data.into())
+    }
+
+    pub(super) fn from_json(
+        stream: StreamId,
+        seq: Option<u64>,
+        event_type: impl Into<Cow<'static, str>>,
+        data: Json,
+    ) -> Self {
         Self(Arc::new(Parts {
             stream,
             seq,
             event_type: event_type.into(),
             data,
         }))
+    }
+
+    /// The same event at another position in its stream.
+    #[must_use]
+    pub fn with_seq(mut self, seq: u64) -> Self {
+        Arc::make_mut(&mut self.0).seq = Some(seq);
+        self
     }
 
     /// The session or run that it belongs to.
@@ -83,8 +100,8 @@ impl Event {
     }
 
     /// The payload as JSON text.
-    pub fn data(&self) -> &RawValue {
-        &self.0.data
+    pub fn data(&self) -> &str {
+        self.0.data.as_str()
     }
 
     /// Whether it has the tag of `T`.
@@ -113,7 +130,7 @@ impl Event {
         if !self.is::<T>() {
             return Err(invalid(&format_args!("it is a `{}`", self.event_type())));
         }
-        serde_json::from_str(self.data().get()).map_err(|error| invalid(&error))
+        serde_json::from_str(self.data()).map_err(|error| invalid(&error))
     }
 
     /// The form for JSON lines: `{"type", ...data, "stream", "seq"}`.
@@ -124,18 +141,12 @@ impl Event {
     }
 }
 
-pub(crate) fn encode<T: EventType>(payload: &T) -> Result<Box<RawValue>> {
-    serde_json::value::to_raw_value(payload).or_named_with(names::bus::INVALID_PAYLOAD, || {
-        format!("a `{}` event cannot be written as JSON", T::TYPE)
-    })
-}
-
 impl PartialEq for Event {
     fn eq(&self, other: &Self) -> bool {
         self.stream() == other.stream()
             && self.seq() == other.seq()
             && self.event_type() == other.event_type()
-            && self.data().get() == other.data().get()
+            && self.data() == other.data()
     }
 }
 
@@ -156,7 +167,7 @@ struct Flat<'a>(&'a Event);
 impl Serialize for Flat<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let event = self.0;
-        let text = event.data().get();
+        let text = event.data();
         let members = serde_json::Deserializer::from_str(text).deserialize_map(Members);
         let is_free = |(key, _): &(String, _)| !matches!(key.as_str(), "type" | "stream" | "seq");
 
@@ -169,7 +180,7 @@ impl Serialize for Flat<'_> {
                 }
             }
             _ if text == "null" => {}
-            _ => map.serialize_entry("data", event.data())?,
+            _ => map.serialize_entry("data", &event.0.data)?,
         }
         map.serialize_entry("stream", event.stream())?;
         if let Some(seq) = event.seq() {

@@ -79,7 +79,7 @@ impl Journal {
                 let seq = Some(state.last_seq);
                 state
                     .queued
-                    .push(Event::from_parts(self.stream().clone(), seq, T::TYPE, data));
+                    .push(Event::from_json(self.stream().clone(), seq, T::TYPE, data));
             }
             Err(error) => state.failure = Some(error),
         }

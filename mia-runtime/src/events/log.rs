@@ -2,9 +2,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use mia_errors::{NamedError, Result, names};
-use serde_json::value::RawValue;
 
-use super::event::encode;
+use super::Json;
 use crate::{
     Bus, ErrorOccurred, Event, EventSink, EventType, Feed, Journal, MemoryStore, Scope, Secrets,
     Store, StreamId,
@@ -124,7 +123,7 @@ impl EventLog {
     /// journal, so it can report why a stream did not open.
     pub fn show<T: EventType>(&self, stream: &StreamId, payload: &T, sink: &EventSink) {
         let event = match self.encode(payload) {
-            Ok(data) => Ok(Event::from_parts(stream.clone(), None, T::TYPE, data)),
+            Ok(data) => Ok(Event::from_json(stream.clone(), None, T::TYPE, data)),
             Err(error) => Event::new(
                 stream,
                 &ErrorOccurred::new(self.secrets().redact_error(error)),
@@ -141,8 +140,8 @@ impl EventLog {
         Feed::new(self.clone())
     }
 
-    pub(super) fn encode<T: EventType>(&self, payload: &T) -> Result<Box<RawValue>> {
-        self.secrets().redact_json(encode(payload)?)
+    pub(super) fn encode<T: EventType>(&self, payload: &T) -> Result<Json> {
+        self.secrets().redact_json(Json::of(payload)?)
     }
 
     async fn confirm_end(&self, stream: &StreamId, seq: u64) -> Result<u64> {

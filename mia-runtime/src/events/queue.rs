@@ -18,13 +18,13 @@ impl Queue {
     }
 
     pub(super) fn push(&mut self, event: Event) {
-        self.bytes += event.data().get().len();
+        self.bytes += event.data().len();
         self.events.push_back(event);
     }
 
     pub(super) fn pop(&mut self) -> Option<Event> {
         let event = self.events.pop_front()?;
-        self.bytes -= event.data().get().len();
+        self.bytes -= event.data().len();
         Some(event)
     }
 }

@@ -50,7 +50,7 @@ fn notice(event: &Event, width: usize) -> Option<Vec<String>> {
     struct Told {
         notice: String,
     }
-    let told: Told = serde_json::from_str(event.data().get()).ok()?;
+    let told: Told = serde_json::from_str(event.data()).ok()?;
     Some(in_yellow(&format!("! {}", told.notice), width))
 }
 

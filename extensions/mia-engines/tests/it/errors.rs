@@ -293,11 +293,7 @@ async fn a_key_given_in_code_reaches_its_header_and_no_event() {
             (request.target.as_str(), request.headers[header].as_str()),
             (target, value)
         );
-        assert!(
-            turn.events
-                .iter()
-                .all(|event| !event.data().get().contains(KEY))
-        );
+        assert!(turn.events.iter().all(|event| !event.data().contains(KEY)));
     }
 }
 

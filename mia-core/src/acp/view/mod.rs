@@ -195,7 +195,7 @@ fn warning(event: &Event) -> Option<String> {
     } else if let Some(ErrorOccurred { error, .. }) = event.get() {
         Some(error.to_string())
     } else {
-        let noticed: Noticed = serde_json::from_str(event.data().get()).ok()?;
+        let noticed: Noticed = serde_json::from_str(event.data()).ok()?;
         Some(noticed.notice).filter(|notice| !notice.is_empty())
     }
 }

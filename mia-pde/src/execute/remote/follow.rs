@@ -232,7 +232,7 @@ impl Follower {
         struct About {
             task_id: String,
         }
-        let about: About = serde_json::from_str(event.data().get()).ok()?;
+        let about: About = serde_json::from_str(event.data()).ok()?;
         let task = &self.report.tasks[self.replay.index(&about.task_id).ok()?];
         task.assignment.as_deref().cloned()
     }

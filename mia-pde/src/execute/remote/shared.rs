@@ -88,10 +88,10 @@ impl Parts {
     async fn append(&self, batch: &[Event]) -> Result<()> {
         let mut end = self.end.lock().await;
         while !end.is_closed {
-            let numbered = batch.iter().zip(end.seq + 1..).map(|(event, seq)| {
-                let (tag, data) = (event.event_type().to_owned(), event.data().to_owned());
-                Event::from_parts(self.run_id.clone(), Some(seq), tag, data)
-            });
+            let numbered = batch
+                .iter()
+                .zip(end.seq + 1..)
+                .map(|(event, seq)| event.clone().with_seq(seq));
             let numbered: Vec<_> = numbered.collect();
             let (store, scope) = (self.log.store(), self.log.scope());
             match store.append(scope, &self.run_id, end.seq, &numbered).await {
