@@ -2,12 +2,11 @@
 #![allow(clippy::print_stdout)]
 
 use std::hint::black_box;
-use std::sync::Arc;
 use std::time::Instant;
 
 use mia_errors::Result;
 use mia_runtime::process::ChildGroup;
-use mia_runtime::{EventLog, EventType, Lazy, Registry, StreamId};
+use mia_runtime::{EventLog, EventType, Registry, StreamId};
 use tokio::process::Command;
 
 #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
@@ -40,10 +39,6 @@ async fn measure<T>(
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let (plain, lazy) = (Arc::new(1), Lazy::new("one", || async { Ok(1) }));
-    measure("Arc::clone", 10_000, async |_| Ok(plain.clone())).await?;
-    measure("Lazy::get", 10_000, async |_| lazy.get().await).await?;
-
     let log = EventLog::in_memory();
     let (sink, _unread) = log.feed();
     let (journal, _) = log.open(&StreamId::random("run"), 0, sink).await?;
