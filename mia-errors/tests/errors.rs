@@ -87,6 +87,12 @@ fn names_map_to_http_statuses() {
         (names::api::UNAUTHORIZED, 401),
         (names::api::INVALID_REQUEST, 400),
         (names::api::RATE_LIMITED, 429),
+        (names::session::CANCELLED, 409),
+        (names::run::CANCELLED, 409),
+        (names::budget::EXCEEDED, 402),
+        (names::task::CHECK_FAILED, 422),
+        (names::agent::STUCK, 502),
+        (names::agent::MODEL_UNAVAILABLE, 503),
     ] {
         assert_eq!(NamedError::new(name, "").http_status(), status, "{name}");
     }

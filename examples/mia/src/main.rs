@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use mia_core::log::LogSettings;
-use mia_core::{NamedError, ResultExt, error_name};
+use mia_core::{NamedError, ResultExt, names};
 
 use crate::cli::Cli;
 use crate::exit::Exit;
@@ -33,7 +33,7 @@ fn main() -> ExitCode {
     start_logging();
     let json = cli.flags.json;
     let host = Host::new(cli.flags, terminal.clone());
-    let runtime = tokio::runtime::Runtime::new().or_named(error_name!("host.start_failed"));
+    let runtime = tokio::runtime::Runtime::new().or_named(names::host::START_FAILED);
     let outcome = runtime.and_then(|runtime| {
         let outcome = runtime.block_on(commands::dispatch(cli.command, &host));
         // Everything of ours is disposed by now; a read of stdin may never return.
@@ -76,5 +76,5 @@ fn refuse_usage(terminal: &Terminal, error: &clap::Error) -> Exit {
 }
 
 fn bad_usage(message: impl Into<String>) -> NamedError {
-    NamedError::new(error_name!("usage.invalid"), message)
+    NamedError::new(names::usage::INVALID, message)
 }

@@ -10,7 +10,11 @@ catalogue! {
         /// The session is in the middle of another turn, in this process or another.
         BUSY = "busy", 409, true;
         /// The turn was cancelled.
-        CANCELLED = "cancelled", 500, false;
+        CANCELLED = "cancelled", 409, false;
+        /// The session works for another session or for a run, and only that `parent` can change it.
+        READ_ONLY = "read_only", 403, false;
+        /// The session has no unfinished turn to go on with.
+        NOTHING_TO_RESUME = "nothing_to_resume", 409, false;
     }
 
     /// Agents and their engines.
@@ -26,13 +30,15 @@ catalogue! {
         /// The model's reply cannot be used, or does not fit the requested type.
         INVALID_RESPONSE = "invalid_response", 500, false;
         /// The model kept repeating a call that fails.
-        STUCK = "stuck", 500, false;
+        STUCK = "stuck", 502, false;
         /// An engine, hook or approver panicked.
         PANICKED = "panicked", 500, false;
         /// The embedded model cannot be downloaded or loaded.
-        MODEL_UNAVAILABLE = "model_unavailable", 500, false;
+        MODEL_UNAVAILABLE = "model_unavailable", 503, false;
         /// A request differs from the recording that is being replayed, or a script has run out.
         REPLAY_MISMATCH = "replay_mismatch", 500, false;
+        /// A generated agent was not saved, because nobody said yes.
+        NOT_APPROVED = "not_approved", 403, false;
     }
 
     /// Tools.
@@ -46,13 +52,13 @@ catalogue! {
         /// The policy denies the call, or asks and nobody approved it. `action` says which.
         PERMISSION_DENIED = "permission_denied", 403, false;
         /// The call was cancelled, or its process ended before the outcome was recorded.
-        INTERRUPTED = "interrupted", 500, false;
+        INTERRUPTED = "interrupted", 409, false;
         /// The call passed its time limit.
         TIMEOUT = "timeout", 504, false;
         /// The sandbox is required, and this system cannot enforce it.
-        SANDBOX_UNAVAILABLE = "sandbox_unavailable", 500, false;
+        SANDBOX_UNAVAILABLE = "sandbox_unavailable", 501, false;
         /// An MCP server cannot be started or reached, or has died.
-        SERVER_FAILED = "server_failed", 500, true;
+        SERVER_FAILED = "server_failed", 502, true;
     }
 
     /// Remote services.

@@ -8,7 +8,7 @@ catalogue! {
         /// A task or the final check failed. `taskId`, `agent`, `step` and `cause` say where.
         FAILED = "failed", 500, false;
         /// The run was cancelled. It can be resumed.
-        CANCELLED = "cancelled", 500, false;
+        CANCELLED = "cancelled", 409, false;
         /// The run's stored events cannot be read. They are kept.
         CORRUPTED = "corrupted", 500, false;
         /// The run was undone, so its finished work is gone and it cannot be resumed.
@@ -24,11 +24,11 @@ catalogue! {
     /// Tasks of a run.
     mod task {
         /// A `verify` command failed, an expected file is missing, or the output does not fit its schema.
-        CHECK_FAILED = "check_failed", 500, false;
+        CHECK_FAILED = "check_failed", 422, false;
         /// The task passed its time limit.
         TIMEOUT = "timeout", 504, false;
         /// A task that it waits for has failed.
-        SKIPPED = "skipped", 500, false;
+        SKIPPED = "skipped", 424, false;
         /// Its changes clash with changes made meanwhile. They are kept in `worktree`.
         CONFLICT = "conflict", 409, false;
         /// Ignored `files` that it made in its worktree were not brought back.
@@ -40,7 +40,7 @@ catalogue! {
     /// Limits on tokens, cost and time.
     mod budget {
         /// The budget is used up. Raise it and resume.
-        EXCEEDED = "exceeded", 500, false;
+        EXCEEDED = "exceeded", 402, false;
         /// There is a cost budget, and a model whose price is not known.
         UNKNOWN_PRICE = "unknown_price", 400, false;
     }

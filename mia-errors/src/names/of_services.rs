@@ -23,6 +23,24 @@ catalogue! {
         CONNECTION_FAILED = "connection_failed", 500, false;
     }
 
+    /// A host's command line.
+    mod usage {
+        /// The arguments or the input do not fit the command.
+        INVALID = "invalid", 400, false;
+    }
+
+    /// A host's own process.
+    mod host {
+        /// The async runtime cannot be started.
+        START_FAILED = "start_failed", 500, false;
+    }
+
+    /// Downloads of a model.
+    mod download {
+        /// A model has to be downloaded first, and nobody said yes.
+        NOT_APPROVED = "not_approved", 403, false;
+    }
+
     /// Runs on Temporal.
     mod temporal {
         /// The Temporal server cannot be reached, or refused the request.
@@ -30,6 +48,6 @@ catalogue! {
         /// The run needs something that does not work across machines, such as a store that is not shared.
         UNSUPPORTED = "unsupported", 400, false;
         /// The workflow or the worker failed for a reason other than a task's.
-        FAILED = "failed", 500, false;
+        FAILED = "failed", 502, false;
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use mia_core::runtime::text;
-use mia_core::{NamedError, Result, error_name};
+use mia_core::{NamedError, Result, names};
 use serde_json::json;
 
 use crate::exit::Exit;
@@ -52,7 +52,7 @@ pub(crate) async fn draft(args: NewAgentArgs, host: &Host) -> Result<Exit> {
     let question = format!("Save `{key}` in {place}?");
     if !host.flags.says_yes() && !host.interruptible(host.terminal.confirm(&question)).await? {
         let message = "the agent was not saved; confirm it at a terminal, or pass --yes";
-        return Err(NamedError::new(error_name!("agent.not_approved"), message));
+        return Err(NamedError::new(names::agent::NOT_APPROVED, message));
     }
     draft.save(&file)?;
     host.terminal.note(format!("Saved `{key}` in {place}."));

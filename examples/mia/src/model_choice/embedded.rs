@@ -2,7 +2,7 @@
 
 use mia_core::local::{Download, LocalEngine, Progress};
 use mia_core::runtime::text;
-use mia_core::{Mia, ModelRef, NamedError, Result, error_name};
+use mia_core::{Mia, ModelRef, NamedError, Result, names};
 
 use super::advice;
 use crate::host::Host;
@@ -19,10 +19,7 @@ pub(super) async fn settle(
         if model.provider() == LocalEngine::PROVIDER && !fetch(&engine, &model, host).await? {
             let message =
                 format!("`{model}` has to be downloaded first; run the command again with --yes");
-            return Err(NamedError::new(
-                error_name!("download.not_approved"),
-                message,
-            ));
+            return Err(NamedError::new(names::download::NOT_APPROVED, message));
         }
         return Ok(Some(model));
     }

@@ -138,3 +138,16 @@ fn bad_usage_and_bad_config_exit_with_2() {
         "mia-code.json",
     );
 }
+
+#[test]
+fn the_command_declares_no_error_name_outside_the_catalogue() {
+    let mut paths = vec![std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src")];
+    while let Some(path) = paths.pop() {
+        if let Ok(entries) = std::fs::read_dir(&path) {
+            paths.extend(entries.map(|entry| entry.unwrap().path()));
+        } else {
+            let source = std::fs::read_to_string(&path).unwrap();
+            assert!(!source.contains("error_name!"), "{}", path.display());
+        }
+    }
+}

@@ -104,3 +104,18 @@ async fn approving_calls_in_advance_does_not_pass_a_deny() {
         "gone"
     );
 }
+
+#[tokio::test]
+async fn a_turn_that_is_cancelled_under_its_waiting_client_is_no_server_error() {
+    let server = Server::start().await;
+    let session = server.session().await;
+    let mut events = server.follow(&session, 0).await;
+    let (prompt, cancel) = (format!("{session}/prompt"), format!("{session}/cancel"));
+    let waiting = server.refusal(&prompt, json!({"text": "call deploy", "wait": true}));
+    let cancelling = async {
+        events.approval("permission").await;
+        server.post(&cancel, json!({})).await;
+    };
+    let (refused, ()) = tokio::join!(waiting, cancelling);
+    assert_eq!(refused, "409 session.cancelled");
+}
