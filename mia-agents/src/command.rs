@@ -130,6 +130,7 @@ impl Session {
         let offered = self.agents().offered_commands();
         let outcome = match offered.iter().find(|(spec, _)| spec.name == name) {
             Some((_, command)) => {
+                self.agents().reported(self.check_writable())?;
                 let running = command.run(arguments, self);
                 let output = catch_panic(names::agent::PANICKED, "a command", running).await;
                 output.map(Some)

@@ -51,7 +51,7 @@ impl Mia {
         self.agents.new_session()
     }
 
-    /// Opens a stored session.
+    /// Opens a stored session. That of a subagent or of a run's task can only be read.
     pub async fn session(&self, id: &StreamId) -> Result<Session> {
         self.agents.session(id).await
     }

@@ -42,7 +42,9 @@ impl From<&NamedError> for Exit {
             | names::plan::INVALID
             | names::plan::PARSE_FAILED
             | names::run::NOT_FOUND
-            | names::session::NOT_FOUND => Self::BadInput,
+            | names::session::NOT_FOUND
+            | names::session::NOTHING_TO_RESUME
+            | names::session::READ_ONLY => Self::BadInput,
             name if matches!(
                 name.module(),
                 "command" | "config" | "harness" | "policy" | "usage"

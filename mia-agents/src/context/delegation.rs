@@ -137,7 +137,8 @@ impl Context {
         has_begun: bool,
         hooks: &[Arc<dyn Hook>],
     ) -> Result<Child> {
-        let session = self.agents().session(&started.session_id).await?;
+        let (parent, id) = (self.session_id(), &started.session_id);
+        let session = self.agents().child_session(parent, id).await?;
         let prompt = match has_begun {
             true => session.resume(),
             false => session.prompt(started.prompt.clone()),
@@ -154,7 +155,8 @@ impl Context {
     async fn session_for(&self, delegation: &Delegation, kind: DelegationKind) -> Result<Session> {
         if let Some(id) = delegation.continues {
             let earlier = self.ended_delegation(id, &delegation.agent)?;
-            match self.agents().session(&earlier.started.session_id).await {
+            let (parent, child) = (self.session_id(), &earlier.started.session_id);
+            match self.agents().child_session(parent, child).await {
                 // The job board picks the same idle session each time, so one that is gone or
                 // damaged would refuse every later job.
                 Err(error)

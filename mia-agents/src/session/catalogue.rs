@@ -29,11 +29,25 @@ impl Agents {
         }
     }
 
-    /// Opens a stored session.
+    /// Opens a stored session. That of a subagent or of a run's task can only be read: a turn, a
+    /// command or any other change is `session.read_only`.
     pub async fn session(&self, id: &StreamId) -> Result<Session> {
-        let session = Session::new(self.clone(), id.clone(), Transcript::default());
+        let mut session = Session::new(self.clone(), id.clone(), Transcript::default());
         let transcript = self.reported(session.current().await)?;
+        session.reserved_for = transcript.created.as_ref().and_then(|it| it.parent.clone());
         *lock(&session.cached) = transcript;
+        Ok(session)
+    }
+
+    /// Opens a stored session on behalf of its [`parent`](NewSession::parent), which may change it.
+    ///
+    /// It is for the code that does the parent's work, and that gives each turn the parent's
+    /// ceilings. An id that a user names goes to [`session`](Self::session).
+    pub async fn child_session(&self, parent: &StreamId, id: &StreamId) -> Result<Session> {
+        let mut session = self.session(id).await?;
+        if session.reserved_for.as_ref() == Some(parent) {
+            session.reserved_for = None;
+        }
         Ok(session)
     }
 
@@ -138,7 +152,8 @@ impl NewSession {
         self
     }
 
-    /// Says which session or run this one works for. It shares that one's remembered approvals.
+    /// Says which session or run this one works for. It shares that one's remembered approvals,
+    /// and is opened again with [`Agents::child_session`].
     pub fn parent(mut self, parent: StreamId) -> Self {
         self.parent = Some(parent);
         self

@@ -43,6 +43,8 @@ pub struct Session {
     /// so it is never ahead of the store.
     cached: Arc<Mutex<Transcript>>,
     tool_state: Arc<Mutex<Values>>,
+    /// The session's parent, if this handle was opened by anyone else and so can only read.
+    reserved_for: Option<StreamId>,
 }
 
 /// A session as it stands.
@@ -71,6 +73,7 @@ impl Session {
             id,
             cached: Arc::new(Mutex::new(transcript)),
             tool_state: Arc::default(),
+            reserved_for: None,
         }
     }
 
@@ -201,8 +204,22 @@ impl Session {
         page.await.map_err(|error| self.explain(error))
     }
 
+    /// Outside its parent's work, a session would be rid of that parent's ceilings.
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        let Some(parent) = &self.reserved_for else {
+            return Ok(());
+        };
+        let message = format!(
+            "the session `{}` works for `{parent}`, and can only be read; go on with that one",
+            self.id
+        );
+        let error = NamedError::new(names::session::READ_ONLY, message);
+        Err(error.with("sessionId", &self.id).with("parent", parent))
+    }
+
     /// Becomes the session's one writer, and brings its state up to date.
     async fn take(&self, sink: EventSink) -> Result<(Journal, Transcript)> {
+        self.check_writable()?;
         let mut transcript = std::mem::take(&mut *lock(&self.cached));
         let opened = self
             .agents

@@ -77,7 +77,7 @@ impl AgentRunner {
     async fn open_session(&self, cx: &TaskContext, assignment: &Assignment) -> Result<Session> {
         let (log, id) = (self.agents.log(), &assignment.session_id);
         if !log.store().read(log.scope(), id, 0, 1).await?.is_empty() {
-            return self.agents.session(id).await;
+            return self.agents.child_session(cx.run().run_id(), id).await;
         }
         let session = self
             .agents

@@ -73,7 +73,11 @@ async fn no_turn_is_taken_without_the_hook_or_in_a_subagent_s_session() {
     for created in sessions {
         let with_hook = created.parent.as_ref().map(|_| &host.agents);
         for agents in with_hook.into_iter().chain([&without]) {
-            let session = agents.session(&created.session_id).await.unwrap();
+            let id = &created.session_id;
+            let session = match &created.parent {
+                Some(parent) => agents.child_session(parent, id).await.unwrap(),
+                None => agents.session(id).await.unwrap(),
+            };
             let error = session.prompt("Go on").await.unwrap_err();
             assert_eq!(error.name(), "api.invalid_request");
             assert!(error.message().contains("harness"), "{error}");

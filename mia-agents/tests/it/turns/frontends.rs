@@ -111,3 +111,30 @@ async fn work_done_outside_a_turn_is_known_to_the_next() {
     let texts: Vec<_> = sent.iter().map(Message::text).collect();
     assert_eq!(texts, ["ship it", "Shipped.", "and now?"]);
 }
+
+#[tokio::test]
+async fn only_its_parent_can_change_a_session_that_works_for_another() {
+    let engine = ScriptedEngine::new().says("ok");
+    let agents = builder(&engine).build(config(json!({}))).unwrap();
+    let parent = agents.new_session().await.unwrap();
+    let stranger = agents.new_session().await.unwrap();
+    let child = agents.new_session().parent(parent.id().clone());
+    let id = child.await.unwrap().id().clone();
+
+    for opened in [
+        agents.session(&id).await.unwrap(),
+        agents.child_session(stranger.id(), &id).await.unwrap(),
+    ] {
+        for error in [
+            opened.prompt("go").await.unwrap_err(),
+            opened.resume().await.unwrap_err(),
+            opened.switch_agent("plan").await.unwrap_err(),
+            opened.add_exchange("go", "Gone.").await.unwrap_err(),
+        ] {
+            assert_eq!(error.name(), "session.read_only");
+        }
+        assert_eq!(opened.events().await.unwrap().len(), 1);
+    }
+    let own = agents.child_session(parent.id(), &id).await.unwrap();
+    assert_eq!(own.prompt("go").await.unwrap().text, "ok");
+}

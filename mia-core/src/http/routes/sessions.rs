@@ -10,7 +10,6 @@ use serde_json::{Map, Value};
 
 use super::Nothing;
 use crate::http::call::Call;
-use crate::http::wire::invalid;
 
 pub(super) async fn find(call: &Call, id: &StreamId) -> Result<SessionCreated> {
     call.opening(id).await?.ok_or_else(|| {
@@ -19,18 +18,9 @@ pub(super) async fn find(call: &Call, id: &StreamId) -> Result<SessionCreated> {
     })
 }
 
-/// A session that works for another can only be read: outside that work, it would be rid of its bounds.
-pub(super) async fn check_is_own(call: &Call) -> Result<()> {
-    let Some(parent) = find(call, &call.id).await?.parent else {
-        return Ok(());
-    };
-    let message = format!("this session works for `{parent}`; go through that one");
-    Err(invalid(message).with("parent", parent))
-}
-
 /// The path's session, to be changed.
 pub(super) async fn open(call: &Call) -> Result<Session> {
-    check_is_own(call).await?;
+    find(call, &call.id).await?;
     let (handles, key) = (&call.live().handles, call.key(&call.id));
     let session = match handles.get(&key) {
         Some(session) => session,
@@ -121,7 +111,12 @@ pub(super) async fn update(call: Call, changes: Changes) -> Result<SessionView> 
 
 pub(super) async fn delete(call: Call, _: Nothing) -> Result<Nothing> {
     let (live, key) = (call.live(), call.key(&call.id));
-    check_is_own(&call).await?;
+    // A host may tidy these away, but a client would take a part out of work that can be resumed.
+    if let Some(parent) = find(&call, &call.id).await?.parent {
+        let message = format!("this session works for `{parent}`, and cannot be deleted alone");
+        let error = NamedError::new(names::session::READ_ONLY, message);
+        return Err(error.with("sessionId", &call.id).with("parent", parent));
+    }
     live.works.let_finish(&key).await;
     call.mia.agents().delete_session(&call.id).await?;
     live.handles.forget(&key);

@@ -62,7 +62,7 @@ pub(super) async fn resume(call: Call, turn: Resumption) -> Result<TurnView> {
 }
 
 pub(super) async fn cancel(call: Call, _: Nothing) -> Result<Cancellation> {
-    sessions::check_is_own(&call).await?;
+    sessions::find(&call, &call.id).await?;
     let cancelled = call.live().works.cancel(&call.key(&call.id)).await;
     Ok(Cancellation { cancelled })
 }

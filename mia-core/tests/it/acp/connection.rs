@@ -129,3 +129,19 @@ async fn a_line_without_end_is_refused() {
         .unwrap_err();
     assert!(error.message().contains("over 64 MiB"), "{error}");
 }
+
+#[tokio::test]
+async fn a_subagents_session_can_be_loaded_and_not_prompted() {
+    let (folder, engine) = (TempDir::new().unwrap(), ScriptedEngine::new());
+    let mia = host(&folder, &engine).build().unwrap();
+    let parent = mia.new_session().await.unwrap();
+    let child = mia.new_session().parent(parent.id().clone());
+    let child = child.await.unwrap();
+    let mut editor = Editor::on(&mia).await;
+    editor.session = json!(child.id());
+
+    assert!(editor.load(&mia).await["result"].is_object());
+
+    assert_eq!(error_name(&editor.prompt("Go").await), "session.read_only");
+    assert!(engine.requests().is_empty());
+}

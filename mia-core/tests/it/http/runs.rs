@@ -50,7 +50,9 @@ async fn a_run_waits_for_its_plan_its_checkpoint_and_its_tasks_calls() {
     let driven = server
         .refusal(&format!("/sessions/{id}/prompt"), json!({"text": "x"}))
         .await;
-    assert_eq!(driven, "400 http.invalid_request");
+    assert_eq!(driven, "403 session.read_only");
+    let deleted = refusal(server.request(Method::DELETE, &format!("/sessions/{id}"))).await;
+    assert_eq!(deleted, "403 session.read_only");
 }
 
 #[tokio::test]

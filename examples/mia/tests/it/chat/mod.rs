@@ -157,3 +157,20 @@ fn a_models_control_characters_are_spelled_out() {
     let shown = piped(&project, &[], "be hostile\n").exits(0).stdout;
     assert_eq!(shown, "before\\u{1b}[2J\\u{1b}]0;owned\\u{7}\\rafter\n");
 }
+
+#[test]
+fn a_subagents_session_cannot_be_continued() {
+    let (project, server) = project();
+    let first = piped(&project, &["--json"], "@explore find it\n").exits(0);
+    let started = first.events("subagent.started").remove(0);
+    let id = started["sessionId"].as_str().unwrap();
+    let asked = server.requests().len();
+
+    let prompted = project.mia(&["--json", "prompt", "go", "--session", id]);
+    let chatted = piped(&project, &["--json", "--session", id], "go\n");
+
+    for refused in [prompted, chatted] {
+        assert_eq!(refused.exits(2).last()["name"], "session.read_only");
+    }
+    assert_eq!(server.requests().len(), asked);
+}
