@@ -96,7 +96,7 @@ impl Session {
     ///
     /// No recorded reply is paid for again, and no recorded call is repeated. If a call began and
     /// has no recorded end, the model is told that its outcome is unknown. If the last turn had its
-    /// answer, that answer is returned.
+    /// answer, that answer is returned. Before any turn, it is `session.nothing_to_resume`.
     pub fn resume(&self) -> Prompt {
         Prompt::new(self.clone(), None)
     }

@@ -78,7 +78,7 @@ async fn begin(
     }
     if setup.input.is_none() && cx.history().is_empty() {
         let message = "this session has no turn to resume; send it a prompt";
-        return Err(NamedError::new(names::api::INVALID_REQUEST, message));
+        return Err(NamedError::new(names::session::NOTHING_TO_RESUME, message));
     }
     setup
         .instructions

@@ -1,5 +1,6 @@
 //! The slash commands that are about the chat itself. All others come from the SDK's hooks.
 
+use mia_core::events::{TurnFinished, TurnStarted};
 use mia_core::{CommandOutput, CommandSpec, NamedError, Result, Session, StreamId, names};
 use serde_json::json;
 
@@ -92,7 +93,7 @@ impl Chat<'_> {
             }
             ("pde", "") => self.seats.take(Seat::Pde),
             ("pde", request) => return self.plan_and_run(request).await.map(Some),
-            ("retry", "") => return self.take_turn(self.session.resume()).await.map(Some),
+            ("retry", "") => return self.retry().await.map(Some),
             ("new" | "clear" | "resume", _) if self.jobs.running() > 0 => {
                 let message = "this session has jobs at work; wait for them, or /jobs cancel ID";
                 return Err(NamedError::new(names::session::BUSY, message));
@@ -115,6 +116,19 @@ impl Chat<'_> {
             _ => return Ok(None),
         }
         Ok(Some(Next::GoOn))
+    }
+
+    async fn retry(&mut self) -> Result<Next> {
+        let events = self.session.events().await?;
+        let last = events
+            .iter()
+            .rfind(|event| event.is::<TurnStarted>() || event.is::<TurnFinished>());
+        if !last.is_some_and(|event| event.is::<TurnStarted>()) {
+            let message =
+                "there is nothing to retry, as no turn was left unfinished; type a request";
+            return Err(NamedError::new(names::session::NOTHING_TO_RESUME, message));
+        }
+        self.take_turn(self.session.resume()).await
     }
 
     fn help(&self) {

@@ -79,6 +79,9 @@ async fn bad_requests_get_named_errors() {
     ] {
         assert_eq!(server.refusal(path, body).await, expected, "{path}");
     }
+    let resume = format!("{session}/resume");
+    let resumed = server.refusal(&resume, json!({"wait": true})).await;
+    assert_eq!(resumed, "409 session.nothing_to_resume");
     let post = |media_type, body: &'static str| {
         let request = server.request(Method::POST, "/sessions");
         request.header("content-type", media_type).body(body)

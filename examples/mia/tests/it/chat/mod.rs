@@ -174,3 +174,16 @@ fn a_subagents_session_cannot_be_continued() {
     }
     assert_eq!(server.requests().len(), asked);
 }
+
+#[test]
+fn retry_takes_up_a_failed_turn_and_says_when_there_is_none() {
+    let (project, server) = project();
+    for input in ["/retry\n", "one\n/retry\n"] {
+        let refused = piped(&project, &[], input).exits(2);
+        assert!(refused.stderr.contains("nothing to retry"), "{refused:?}");
+    }
+    piped(&project, &[], "fail\n").exits(1);
+    let asked = server.requests().len();
+    piped(&project, &["--continue"], "/retry\n").exits(1);
+    assert!(server.requests().len() > asked);
+}
