@@ -26,7 +26,7 @@ use crate::terminal::{Terminal, brief};
 /// blocked has an answer, and is still not done.
 pub(crate) async fn follow(mut turn: Turn, session: &StreamId, host: &Host) -> Result<Exit> {
     let mut exit = Exit::Done;
-    let mut view = TurnView::new(host.terminal.clone(), session.clone());
+    let mut view = TurnView::new(host, session.clone());
     let mut questions = host.terminal.waiting_questions();
     let mut ticks = tokio::time::interval(TICK);
     loop {
@@ -67,6 +67,8 @@ struct TurnView {
     running: Vec<Running>,
     /// The calls whose diff a question has shown.
     previewed: HashSet<String>,
+    /// False when a flag answers, so that no question is ever on the screen.
+    shows_questions: bool,
 }
 
 /// A call, or a subagent, that has begun and not ended.
@@ -79,7 +81,8 @@ struct Running {
 }
 
 impl TurnView {
-    fn new(terminal: Terminal, session: StreamId) -> Self {
+    fn new(host: &Host, session: StreamId) -> Self {
+        let terminal = host.terminal.clone();
         let streams = io::stdout().is_terminal();
         Self {
             prose: streams.then(|| Prose::markdown(terminal.result_width())),
@@ -92,6 +95,7 @@ impl TurnView {
             subagents: HashMap::new(),
             running: Vec::new(),
             previewed: HashSet::new(),
+            shows_questions: !host.flags.approve_all,
         }
     }
 
@@ -191,7 +195,8 @@ impl TurnView {
             self.running.retain(|it| it.stream != session_id);
             self.subagents.remove(&session_id);
         } else if let Some(asked) = event.get::<PermissionAsked>() {
-            self.previewed.extend(asked.preview.map(|_| asked.call.id));
+            let is_shown = self.shows_questions && asked.preview.is_some();
+            self.previewed.extend(is_shown.then_some(asked.call.id));
         }
     }
 

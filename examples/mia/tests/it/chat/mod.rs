@@ -187,3 +187,11 @@ fn retry_takes_up_a_failed_turn_and_says_when_there_is_none() {
     piped(&project, &["--continue"], "/retry\n").exits(1);
     assert!(server.requests().len() > asked);
 }
+
+#[test]
+fn an_edit_that_a_flag_approves_shows_its_diff() {
+    let (project, _server) = project();
+    let edited = piped(&project, &["--approve-all"], "fix the typo\n").exits(0);
+    assert!(edited.stderr.contains("-teh end"), "{edited:?}");
+    assert!(edited.stderr.contains("+the end"), "{edited:?}");
+}
