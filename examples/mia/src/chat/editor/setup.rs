@@ -1,6 +1,5 @@
 //! The line editor's keys and history.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use mia_core::Config;
@@ -10,6 +9,7 @@ use reedline::{
     Reedline, ReedlineEvent, ReedlineMenu, StyledText, ValidationResult, Validator,
     default_emacs_keybindings,
 };
+use sha2::{Digest, Sha256};
 
 use super::desk::{Desk, Tab};
 use crate::private_file;
@@ -57,12 +57,17 @@ fn history(config: &Config) -> Option<FileBackedHistory> {
     if *config.store() == StoreConfig::Memory {
         return None;
     }
-    let mut project = DefaultHasher::new();
-    config.root().hash(&mut project);
-    let name = format!("history/{:016x}", project.finish());
-    let path = config.data_folder()?.join(name);
+    let folder = config.data_folder()?.join("history");
+    let path = folder.join(history_name(config.root()));
     private_file::open(&path).ok()?;
     FileBackedHistory::with_file(MOST_LINES_REMEMBERED, path).ok()
+}
+
+/// It is stored, so it must stay the same in every later build.
+fn history_name(root: &Path) -> String {
+    let digest = Sha256::digest(root.to_string_lossy().as_bytes());
+    let start = digest.iter().take(8);
+    start.map(|byte| format!("{byte:02x}")).collect()
 }
 
 struct AsTyped;
@@ -82,5 +87,16 @@ impl Validator for AsTyped {
         } else {
             ValidationResult::Complete
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Path, history_name};
+
+    #[test]
+    fn the_history_is_named_by_the_sha_256_of_the_projects_path() {
+        let name = history_name(Path::new("/home/me/project"));
+        assert_eq!(name, "225df3094012a213");
     }
 }
