@@ -19,7 +19,7 @@ use clap::Parser;
 use mia_core::log::LogSettings;
 use mia_core::{NamedError, ResultExt, names};
 
-use crate::cli::Cli;
+use crate::cli::{Cli, Command};
 use crate::exit::Exit;
 use crate::host::Host;
 use crate::terminal::Terminal;
@@ -30,7 +30,7 @@ fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return refuse_usage(&terminal, &error).into(),
     };
-    start_logging();
+    start_logging(&cli.command);
     let json = cli.flags.json;
     let host = Host::new(cli.flags, terminal.clone());
     let runtime = tokio::runtime::Runtime::new().or_named(names::host::START_FAILED);
@@ -45,15 +45,19 @@ fn main() -> ExitCode {
         .into()
 }
 
-/// Progress already says on stderr what the `info` records would, unless the user asks for a log.
-fn start_logging() {
+/// Unless the user asks for a log, there is next to none: progress already says what the `info`
+/// records would, and what another crate warns of reaches the user as an error if it matters.
+fn start_logging(command: &Command) {
     let is_wanted = ["MIA_LOG", "MIA_LOG_FILE", "MIA_LOG_FORMAT"]
         .iter()
         .any(|name| std::env::var_os(name).is_some());
-    LogSettings::new()
-        .with_filter(if is_wanted { "info" } else { "warn" })
-        .with_env()
-        .install();
+    let filter = match command {
+        _ if is_wanted => "info",
+        // A worker has no other way to say that it has lost its server.
+        Command::Worker(_) => "warn",
+        _ => "off,engines:warn,process:warn,temporal:warn",
+    };
+    LogSettings::new().with_filter(filter).with_env().install();
 }
 
 fn report(terminal: &Terminal, json: bool, error: &NamedError) -> Exit {

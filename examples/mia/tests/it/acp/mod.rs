@@ -64,6 +64,27 @@ impl Drop for Agent {
 }
 
 #[test]
+fn another_crates_warnings_are_logged_only_on_request() {
+    let project = Project::new();
+    let log = project.home().join("stderr");
+    for filter in [None, Some("warn")] {
+        let mut command = project.command(&["acp"]);
+        command.envs(filter.map(|filter| ("MIA_LOG", filter)));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.stderr(std::fs::File::create(&log).unwrap());
+        let mut process = command.spawn().unwrap();
+        let output = BufReader::new(process.stdout.take().unwrap());
+        let mut agent = Agent { process, output };
+        agent.call("initialize", json!({"protocolVersion": 1}));
+        let refused = agent.call("session/prompt", json!({"sessionId": "none", "prompt": []}));
+        assert!(refused["error"].is_object(), "{refused}");
+        drop(agent);
+        let logged = std::fs::read_to_string(&log).unwrap();
+        assert_eq!(logged.is_empty(), filter.is_none(), "{logged}");
+    }
+}
+
+#[test]
 fn the_editor_is_told_how_to_get_a_model() {
     let project = Project::new();
     let error = Agent::start(&project, &[]).open(&project)["error"].take();
