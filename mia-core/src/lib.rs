@@ -76,3 +76,7 @@ pub use mia_tools as tools;
 pub use policy_test::PolicyTest;
 // The crates whose types are part of the API, so that a host gets the same versions.
 pub use {schemars, serde, serde_json, tokio};
+
+// So are the router and the requests of `http`.
+#[cfg(feature = "http")]
+pub use axum;

@@ -39,6 +39,8 @@ pub use wire::error_response;
 use crate::Mia;
 use live::{Live, Unasked};
 
+const DEFAULT_BODY_LIMIT: usize = 2 << 20;
+
 type BeforeRun =
     dyn Fn(RunOptions, &Caller, Option<&RunReport>) -> Result<RunOptions> + Send + Sync;
 
@@ -65,15 +67,12 @@ impl Drop for Service {
 }
 
 impl Api {
-    /// The largest body that a request can have, in bytes, unless [set](ApiBuilder::body_limit).
-    pub const DEFAULT_BODY_LIMIT: usize = 2 << 20;
-
     /// Starts a service on which every request has to pass `authenticate`.
     pub fn builder(mia: Mia, authenticate: impl Authenticate) -> ApiBuilder {
         ApiBuilder(Service {
             mia,
             authenticate: Box::new(authenticate),
-            body_limit: Self::DEFAULT_BODY_LIMIT,
+            body_limit: DEFAULT_BODY_LIMIT,
             before_run: None,
             unasked: Unasked::default(),
             live: Arc::default(),
@@ -104,7 +103,7 @@ impl fmt::Debug for Api {
 pub struct ApiBuilder(Service);
 
 impl ApiBuilder {
-    /// Sets the largest body that a request can have.
+    /// Sets the largest body that a request can have. The default is 2 MiB.
     pub fn body_limit(mut self, bytes: usize) -> Self {
         self.0.body_limit = bytes;
         self
