@@ -76,6 +76,8 @@ fn another_crates_warnings_are_logged_only_on_request() {
         let output = BufReader::new(process.stdout.take().unwrap());
         let mut agent = Agent { process, output };
         agent.call("initialize", json!({"protocolVersion": 1}));
+        let stray = json!({"jsonrpc": "2.0", "id": 99, "result": {}});
+        writeln!(agent.process.stdin.as_ref().unwrap(), "{stray}").unwrap();
         let refused = agent.call("session/prompt", json!({"sessionId": "none", "prompt": []}));
         assert!(refused["error"].is_object(), "{refused}");
         drop(agent);
