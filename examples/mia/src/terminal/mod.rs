@@ -170,7 +170,8 @@ pub(crate) fn editor_command() -> Command {
     let set = |name| std::env::var(name).ok().filter(|it| !it.trim().is_empty());
     let editor = set("VISUAL").or_else(|| set("EDITOR")).unwrap_or_default();
     let mut words = editor.split_whitespace();
-    let mut command = Command::new(words.next().unwrap_or("vi"));
+    let usual = if cfg!(windows) { "notepad" } else { "vi" };
+    let mut command = Command::new(words.next().unwrap_or(usual));
     command.args(words);
     command
 }
