@@ -63,7 +63,8 @@ pub enum Source {
     /// The host made it.
     #[default]
     Code,
-    /// It was read from a file.
+    /// It was read from a file. [`Source::file`] makes one.
+    #[non_exhaustive]
     File {
         /// The file, as it should be shown.
         path: PathBuf,

@@ -64,6 +64,10 @@ impl Launch {
                 greet(client, self.over_http(url, headers)?, limit).await,
                 None,
             ),
+            _ => {
+                let what = "has a transport that is not supported; use stdio or streamable HTTP";
+                return Err(self.failure(what, None));
+            }
         };
         match greeted {
             Ok(service) => Ok((service, process)),

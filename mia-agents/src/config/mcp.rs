@@ -49,6 +49,7 @@ impl McpServer {
 
 /// How an MCP server is reached.
 #[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum McpTransport {
     /// A program that speaks on its standard input and output.
     Local {

@@ -143,7 +143,7 @@ pub(super) fn invalid(source: &Source, field: &str, value: &str, expected: &str)
 }
 
 pub(crate) fn located(error: NamedError, source: &Source) -> NamedError {
-    let Source::File { path, line } = source else {
+    let Source::File { path, line, .. } = source else {
         return error;
     };
     let message = format!("{source}: {}", error.message());

@@ -22,6 +22,7 @@ const DEFAULT_MAX_MESSAGES: u32 = 80;
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum SandboxMode {
     /// Never.
     Off,

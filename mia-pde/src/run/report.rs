@@ -253,17 +253,20 @@ pub struct Assignment {
 #[non_exhaustive]
 pub enum Pause {
     /// A task has a checkpoint.
+    #[non_exhaustive]
     BeforeTask {
         /// The task.
         task_id: String,
     },
     /// A stage has a checkpoint after it.
+    #[non_exhaustive]
     AfterStage {
         /// The stage.
         stage_id: String,
     },
     /// A task was interrupted, and would start again from its beginning. It may already have had
     /// some or all of its effect.
+    #[non_exhaustive]
     Rerun {
         /// The task.
         task_id: String,

@@ -110,7 +110,7 @@ async fn after_a_crash_at_any_write_nothing_is_repeated_without_approval() {
             let was_asked = unattended
                 .pauses
                 .iter()
-                .any(|it| matches!(it, Pause::Rerun { task_id } if **task_id == *before.id));
+                .any(|it| matches!(it, Pause::Rerun { task_id, .. } if **task_id == *before.id));
             assert!(
                 times(&before.id) == 1 || was_asked && before.status == TaskStatus::Interrupted
             );

@@ -104,7 +104,7 @@ impl Policies {
                 let message = format!("a permission {}", waits_for_trust(&what));
                 let report = located(NamedError::new(names::config::HELD_BACK, message), &source);
                 let place = match source {
-                    Source::File { path, line } => Some((path, line)),
+                    Source::File { path, line, .. } => Some((path, line)),
                     _ => None,
                 };
                 reports
