@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use mia_errors::{NamedError, Result};
 use mia_runtime::support::lock;
-use mia_runtime::{Bus, ErrorOccurred, EventLog, EventSink, Instance, Journal, Scope, StreamId};
+use mia_runtime::{Bus, ErrorOccurred, EventLog, EventSink, Instance, Scope, StreamId};
 
 use crate::config::ScopedConfigs;
 use crate::context::{Frame, Lineage, Outlet};
@@ -114,24 +114,6 @@ impl Agents {
         let sink = options.sink.clone().unwrap_or_else(EventSink::none);
         let outlet = Outlet::Unstored(self.log.clone(), stream.clone(), sink);
         Ok(Frame::new(self, agent, options, outlet, Lineage::rooted_at(stream))?.into_context())
-    }
-
-    /// Like [`context`](Self::context), with the events recorded in `journal`, such as a run's.
-    pub fn context_in(
-        &self,
-        journal: &Journal,
-        agent: &str,
-        options: TurnOptions,
-    ) -> Result<Context> {
-        let lineage = Lineage::rooted_at(journal.stream().clone());
-        Ok(Frame::new(
-            self,
-            agent,
-            options,
-            Outlet::Stored(journal.clone()),
-            lineage,
-        )?
-        .into_context())
     }
 
     /// The providers that have an engine of their own, as opposed to one found through the config.

@@ -56,6 +56,7 @@ pub use execute::{
     ApproveAll, Executor, PlanApprover, PlanReview, PlannedCommand, Run, RunContext, RunGate,
     RunOptions, RunSummary, TaskContext, TaskInput, TaskOutput, TaskRunner, Verdict,
 };
+#[doc(hidden)]
 pub use git::{FileSnapshot, ProjectFiles};
 pub use plan::{Direction, ExecutionType, Graph, Order, Plan, Stage, Task, Wait};
 #[cfg(feature = "remote")]

@@ -1,4 +1,5 @@
-//! What runs do with git, for work that is not a run.
+//! What runs do with git, for work that is not a run. It is for mia's own crates: it is not part
+//! of the API, and may change in any release.
 
 use std::path::{Path, PathBuf};
 
