@@ -101,4 +101,19 @@ mod tests {
         }
         Ok(())
     }
+
+    /// The keys are repeated here because they are needed when their crate is not built.
+    #[cfg(feature = "governance")]
+    #[test]
+    fn no_key_of_governance_is_forgotten() {
+        let plain = Config::loader(".").json_schema();
+        let full = Mia::loader(".").json_schema();
+        let mut unlisted: Vec<&str> = (full["properties"].as_object().into_iter().flatten())
+            .map(|(key, _)| key.as_str())
+            .filter(|key| plain["properties"].get(*key).is_none() && !GOVERNANCE_KEYS.contains(key))
+            .collect();
+        unlisted.sort_unstable();
+        // By themselves these add no agent and no rule.
+        assert_eq!(unlisted, ["profiles", "unifier"]);
+    }
 }
