@@ -40,8 +40,6 @@ mod mia;
 mod policy_test;
 mod run_note;
 
-#[cfg(feature = "http")]
-pub use axum;
 pub use builder::MiaBuilder;
 pub use doctor::{Diagnosis, Health};
 pub use event_schema::{event_schema, event_schemas};
