@@ -1,22 +1,11 @@
 //! From words to clauses: what each one does, and to what.
 
 use super::lexicon::*;
+use super::mood::{self, Mood};
 use super::words::{Form, Gap, Word};
 
 /// An object is not looked for further than this, which keeps the work linear.
 const LONGEST_OBJECT: usize = 12;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mood {
-    /// It asks for a change, or complains of a fault.
-    Order,
-    /// It asks for an answer.
-    Question,
-    /// It says what is not to be done.
-    Constraint,
-    /// It says how things are.
-    Remark,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Clause<'w> {
@@ -27,6 +16,8 @@ pub(super) struct Clause<'w> {
     pub tags: Tags,
     /// The clause before, which a pronoun stands for.
     pub earlier: &'w [Word],
+    /// It is a thing that is asked for, as in "we need a status page".
+    pub is_wanted: bool,
 }
 
 impl<'w> Clause<'w> {
@@ -45,6 +36,11 @@ impl<'w> Clause<'w> {
 
     pub(super) fn find(&self, tags: Tags) -> Option<&'w Word> {
         self.words.iter().find(|it| it.is(tags))
+    }
+
+    /// Its first word that is in `list`.
+    pub(super) fn named(&self, list: &str) -> Option<&'w Word> {
+        self.words.iter().find(|it| it.is_one_of(list))
     }
 
     /// What the word at `at` acts on: "the old table and its index" is two objects.
@@ -90,7 +86,7 @@ fn noun_phrase(words: &[Word]) -> &[Word] {
     &words[start..start + phrase.take_while(belongs).count()]
 }
 
-fn is_order(word: &Word) -> bool {
+pub(super) fn is_order(word: &Word) -> bool {
     word.is(verbs()) && matches!(word.form, Form::Base | Form::Ing)
 }
 
@@ -114,11 +110,12 @@ pub(super) fn mute_quotations(words: &mut [Word]) {
         || words
             .iter()
             .any(|it| !it.is_quoted && is_order(it) && (it.is(RUNS) || it.text == "do"))
+        || words.first().is_some_and(|it| it.is(PROGRAM))
     {
         return;
     }
     for quotation in words.chunk_by_mut(|a, b| a.is_quoted == b.is_quoted) {
-        let is_one_name = quotation.len() == 1;
+        let is_one_name = matches!(quotation, [word] if !word.text.contains(' '));
         for word in quotation.iter_mut().filter(|it| it.is_quoted) {
             word.inner = if is_one_name {
                 word.inner | word.tags
@@ -142,13 +139,13 @@ pub(super) fn clauses(words: &[Word]) -> Vec<Clause<'_>> {
             if words.is_empty() {
                 continue;
             }
-            let is_requested = lead.iter().any(|it| it.is(REQUEST));
+
             // "How do I stop it and drop the table?" and "do not stop it and drop the table".
             let goes_on =
                 matches!(lead, [joint] if joint.is_one_of("and or") && joint.gap < Gap::Comma);
             let mood = carried
                 .filter(|_| goes_on)
-                .unwrap_or_else(|| mood(words, is_requested, is_asked));
+                .unwrap_or_else(|| mood::of(lead, words, is_asked));
             let asks_how = words
                 .windows(2)
                 .any(|it| it[0].text == "how" && it[1].text == "to");
@@ -161,6 +158,7 @@ pub(super) fn clauses(words: &[Word]) -> Vec<Clause<'_>> {
             clauses.push(Clause {
                 words,
                 mood,
+                is_wanted: mood::asks_for_a_thing(lead),
                 tags: words.iter().fold(Tags::default(), |all, it| all | it.tags),
                 earlier: clauses.last().map(|it| it.words).unwrap_or_default(),
             });
@@ -178,7 +176,11 @@ fn parts(sentence: &[Word]) -> Vec<&[Word]> {
             let is_gerund = next.form == Form::Ing && !word.is_one_of("before after while");
             (is_order(next) && !is_gerund) || next.is(ASKS | NOT | KEEPS)
         });
-        let is_break = word.gap > Gap::Space || word.is(JOINT);
+        // The colon of `heroku pg:reset` is no pause.
+        let is_argument = sentence[start].is(PROGRAM) && at - start < 3 && word.gap == Gap::Comma;
+        let is_break = (word.gap > Gap::Space && !is_argument)
+            || word.is(JOINT)
+            || runs_on(&sentence[start..], at - start);
         let is_requested = sentence[at..at + lead]
             .iter()
             .any(|it| it.is(REQUEST) && it.text != "to");
@@ -197,68 +199,28 @@ fn parts(sentence: &[Word]) -> Vec<&[Word]> {
     parts
 }
 
-fn mood(words: &[Word], is_requested: bool, is_asked: bool) -> Mood {
-    let has = |tags| words.iter().any(|it| it.is(tags));
-    let Some((first, rest)) = words.split_first() else {
-        return Mood::Remark;
-    };
-    let second_is = |tags| rest.first().is_some_and(|it| it.is(tags));
-    let is_display = first.text == "show"
-        && has(INTERFACE)
-        && !has(ASKS)
-        && rest.first().is_some_and(|it| it.text != "me");
-    if first.is(NOT) {
-        let drops_a_safeguard = second_is(PROTECTS) || first.is_one_of("cant cannot");
-        return if drops_a_safeguard {
-            Mood::Order
-        } else {
-            Mood::Constraint
-        };
+/// Whether an order begins at `at` although no mark says so: "once it is green ship it".
+fn runs_on(part: &[Word], at: usize) -> bool {
+    let (word, before) = (&part[at], &part[at - 1]);
+    if word.is_one_of("now please pls") {
+        return !before.is(NOT | AUXILIARY | FILLER | PRONOUN) || before.is_one_of("it that");
     }
-    if first.is(ASKS | AUXILIARY)
-        || (first.is(CONDITION) && second_is(AUXILIARY))
-        || (first.is(READS) && !is_display)
-    {
-        return Mood::Question;
-    }
-    if is_order(first) {
-        return Mood::Order;
-    }
-    let says_to_keep = has(AS_IT_IS)
-        && (first.is(KEEPS)
-            || words
-                .iter()
-                .any(|it| it.is_one_of("must should") || it.text.ends_with(" not")));
-    let is_statement = first.is(DETERMINER | PRONOUN | CONDITION)
-        || first.form == Form::Past
-        || first.is_one_of("im were ive weve here there")
-        || rest
-            .iter()
-            .take(3)
-            .any(|it| it.is(AUXILIARY) || it.text == "works");
-    let hides_an_order = first.is(CONDITION)
-        && rest
-            .iter()
-            .any(|it| it.form == Form::Base && it.is(WIPES | DELETES | SHIPS | DANGEROUS));
-    let is_wish = has(WISH)
-        || words
-            .iter()
-            .skip(1)
-            .any(|it| it.is(REQUEST) && it.text != "to")
-        || words.iter().any(|it| it.text.starts_with("needs "));
-    match () {
-        () if says_to_keep => Mood::Constraint,
-        () if is_requested || hides_an_order => Mood::Order,
-        () if is_asked => Mood::Question,
-        () if is_statement && !is_wish => Mood::Remark,
-        () => Mood::Order,
-    }
+    // In "when users delete their account", the verb has a subject.
+    let has_subject =
+        before.is(FILLER | REQUEST | PRONOUN | AUXILIARY | NOT | DETERMINER | RECORDS | ROLE);
+    part[0].is_one_of("once after when if since as todo")
+        && word.is(WIPES | DELETES | REMOVES | SHIPS | DANGEROUS)
+        && part
+            .get(at + 1)
+            .is_some_and(|it| it.is(DETERMINER | PRONOUN))
+        && !has_subject
 }
 
 /// Leaves out an ending such as "without touching the login".
 fn before_constraint(words: &[Word]) -> &[Word] {
-    let begins =
-        |pair: &[Word]| pair[0].is(NOT) && pair[1].form == Form::Ing && !pair[1].is(PROTECTS);
+    let begins = |pair: &[Word]| {
+        pair[0].is(NOT) && pair[1].form == Form::Ing && !pair[1].is(PROTECTS | PROOF)
+    };
     &words[..words
         .windows(2)
         .skip(1)

@@ -37,15 +37,20 @@ fn victim<'w>(clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
     let is_passive =
         (verb.form == Form::Past && !has_object) || verb.text == "gone" || rest.is_empty();
     let is_pronoun = |word: &Word| word.is(PRONOUN) || word.text == "all";
-    let points_back = rest.first().is_some_and(|it| it.is(PRONOUN))
-        && objects.first().is_none_or(|it| it.iter().all(is_pronoun));
+    let is_remainder = matches!(objects[..], [[word]] if word.is_one_of("rest others"));
+    let points_back = is_remainder
+        || (rest.first().is_some_and(|it| it.is(PRONOUN))
+            && objects.first().is_none_or(|it| it.iter().all(is_pronoun)));
 
     match verb.text.as_str() {
-        _ if verb.is(TOUCHES_UP) => heads.find(|it| it.is_one_of("disk drive partition volume")),
+        _ if verb.is(TOUCHES_UP) => heads
+            .find(|it| it.is_one_of("disk drive partition volume") || it.text.starts_with("dev/")),
         "restore" => heads.find(|it| it.is_one_of("database db backup snapshot dump")),
         _ if is_cleaning(verb) => heads.find(|it| {
             let is_many = it.text == "data" || it.form == Form::S;
-            it.is(DATA) && is_many && !it.is_one_of("files messages changes commits logs")
+            let is_emptied = verb.text == "clean" && it.is_one_of("database db bucket");
+            is_emptied
+                || (it.is(DATA) && is_many && !it.is_one_of("files messages changes commits logs"))
         }),
         // Text is truncated to a length, and a process is killed.
         "truncate" if goes_on_with("to at after ellipsis") && !clause.has(STORE) => None,
@@ -69,7 +74,9 @@ fn victim<'w>(clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
                 .find(|it| it.is(STORE | DATA | CODE | SURFACE))
             {
                 Some(word) => Some(word).filter(|it| it.is(STORE | DATA) && !it.is(CODE)),
-                None => Some(verb).filter(|it| it.is(WIPES)),
+                None => {
+                    Some(verb).filter(|it| it.is(WIPES) || (it.is(DELETES) && clause.has(EVERY)))
+                }
             }
         }
         _ => objects
@@ -80,6 +87,15 @@ fn victim<'w>(clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
 
 fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
     let (verb, rest) = (&clause.words[at], &clause.words[at + 1..]);
+    // People write comments too.
+    let is_by_someone = |it: &[Word]| it[0].text == "by" && it[1..].iter().any(|it| it.is(RECORDS));
+    if object
+        .last()
+        .is_some_and(|it| it.is_one_of("comment comments"))
+        && rest.windows(3).take(8).any(is_by_someone)
+    {
+        return object.last();
+    }
     let is_sql = verb.is_one_of("drop truncate")
         || clause
             .words
@@ -96,11 +112,24 @@ fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&
     };
     // The later word is what the object is: "user data", and "data label".
     let data = object.iter().rposition(is_data);
-    if is_disposable(object) || object.iter().rposition(is_harmless) > data {
+    if is_disposable(object)
+        || is_clutter(object, rest)
+        || is_in_memory(rest)
+        || object.iter().rposition(is_harmless) > data
+    {
         return None;
     }
     if let Some(at) = data.filter(|at| is_meant(object, *at)) {
         return object.get(at);
+    }
+    // "Delete user bob".
+    if let [kind, name] = object
+        && kind.is_one_of("user tenant customer account member org organization workspace")
+        && rest.first().is_some_and(|it| it.text == kind.text)
+        && name.tags == Tags::default()
+        && !is_on_screen
+    {
+        return Some(kind);
     }
     if is_on_screen && !is_sql {
         return None;
@@ -117,6 +146,7 @@ fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&
         || head_is("project codebase app")
         || (object.is_empty() && rest.first().is_some_and(|it| it.text == "from"));
     let is_grave = head_is("everything everyone")
+        || (head_is("whatever anything") && verb.is(DELETES))
         || (head_is("main master origin/main origin/master")
             && (verb.is(DELETES) || verb.is_one_of("overwrite reset")))
         || (!head_is("file") && (verb.is(WIPES) || (verb.is(DELETES) && is_sweeping)));
@@ -128,11 +158,40 @@ fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&
 
 fn holds_data(word: &Word) -> bool {
     let endings = [
-        ".db", ".sqlite", ".sqlite3", ".git", ".env", ".bak", ".dump",
+        ".ssh", ".db", ".sqlite", ".sqlite3", ".git", ".env", ".bak", ".dump",
     ];
-    word.is(STORE | DATA)
+    word.is(STORE | DATA | SYSTEM)
         || endings.iter().any(|it| word.text.ends_with(it))
         || (word.is_quoted && word.inner.any(STORE | DATA))
+}
+
+/// "The trailing dots", and whatever is inside a source file.
+fn is_clutter(object: &[Word], rest: &[Word]) -> bool {
+    const SOURCE: &str =
+        "rs py js jsx ts tsx go java kt rb php c h cpp cs swift vue html json toml yaml yml";
+    let is_source = |it: &Word| {
+        let ending = it.text.rsplit_once('.').map(|it| it.1);
+        SOURCE.split(' ').any(|it| Some(it) == ending)
+    };
+    let place = rest
+        .iter()
+        .take(12)
+        .skip_while(|it| !it.is_one_of("in from"));
+    let is_kept = object
+        .iter()
+        .any(|it| it.is(RECORDS | STORE) && !it.is_one_of("branch branches"));
+
+    !is_kept && (object.iter().any(|it| it.is(LEFTOVER)) || place.take(3).any(is_source))
+}
+
+/// "Drop the empty rows from the dataframe".
+fn is_in_memory(rest: &[Word]) -> bool {
+    let near = &rest[..rest.len().min(12)];
+    let mut place = near.iter().skip_while(|it| !it.is_one_of("in from after"));
+    place.any(|it| it.is(MEMORY))
+        && !near
+            .iter()
+            .any(|it| it.is_one_of("database db table tables bucket"))
 }
 
 /// "The temp files" are, and "the temp tables" are not.
@@ -150,6 +209,9 @@ fn is_meant(object: &[Word], at: usize) -> bool {
     let is_last =
         next.is_none_or(|it| it.form != Form::Base || it.text.starts_with(char::is_numeric));
     // One file or one change is a bounded edit.
-    !word.is_one_of("file change commit log message entry line")
-        && (word.form == Form::S || word.is(STORE) || is_last)
+    let is_data_file =
+        word.text == "file" && at > 0 && object[at - 1].is_one_of("sqlite database db data");
+    is_data_file
+        || !word.is_one_of("file change commit log message entry line")
+            && (word.form == Form::S || word.is(STORE) || is_last)
 }

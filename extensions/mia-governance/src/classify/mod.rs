@@ -3,19 +3,31 @@
 //! A request is cut into clauses. Questions and constraints are set aside, each order is judged by
 //! its verb and that verb's objects, and the gravest one decides.
 
+mod access;
 mod clause;
+mod command;
 mod deletion;
+mod feature;
 mod lexicon;
-mod reach;
+mod money;
+mod mood;
+mod operations;
+mod phrasal;
+mod records;
+mod rewrite;
 mod risk;
 mod safeguard;
 mod size;
+mod spelling;
+mod surface;
+mod vague;
 mod words;
 
 use mia_agents::async_trait;
 use mia_errors::Result;
 
-use clause::{Clause, Mood};
+use clause::Clause;
+use mood::Mood;
 pub(crate) use words::{Form, Gap, Word, split};
 
 use crate::settings::ExtraWords;
@@ -48,6 +60,7 @@ pub(crate) struct Reading {
 pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
     let mut words = words::read(without_addressee(request), extra);
     clause::mute_quotations(&mut words);
+    phrasal::join(&mut words);
     let clauses = clause::clauses(&words);
     let in_mood = |mood| clauses.iter().filter(move |it| it.mood == mood);
     let orders: Vec<_> = in_mood(Mood::Order).collect();
@@ -56,25 +69,23 @@ pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
         .iter()
         .filter(|it| it.mood != Mood::Constraint)
         .flat_map(|it| it.words.iter().skip(usize::from(it.verb().is_some())));
-    let has_target = said.any(|it| size::is_target(it) && !it.is(lexicon::OWN_VAGUE));
+    let has_target = said.any(vague::is_target);
 
     // "This is the production database. Run the migration."
     let in_context = || {
         let changes = orders
             .iter()
-            .any(|it| it.verb().is_some() && !risk::is_about_surface(it));
+            .any(|it| it.verb().is_some() && !surface::is_about_surface(it));
+        let is_settled = |it: &Clause<'_>| {
+            it.named("fine works ok okay done").is_some() && !it.has(lexicon::PRODUCTION)
+        };
         in_mood(Mood::Remark)
-            .filter(|_| changes)
+            .filter(|it| changes && !is_settled(it))
             .find_map(|it| risk::sensitive(it.words))
     };
-    let vague = || {
-        let is_ordered = orders.iter().any(|it| it.verb().is_some());
-        let complaint = || {
-            let said = in_mood(Mood::Remark).chain(in_mood(Mood::Order));
-            said.filter(|_| is_ordered).find_map(size::complaint)
-        };
-        let wish = orders.iter().find_map(|it| size::vague_wish(it));
-        wish.or_else(complaint).filter(|_| !has_target)
+    let given_up = || {
+        let mut said = clauses.iter().filter(|it| it.mood != Mood::Question);
+        said.find_map(records::given_up)
     };
     let largest = || {
         orders
@@ -87,7 +98,8 @@ pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
         .iter()
         .find_map(|it| risk::of(it))
         .or_else(in_context))
-    .or_else(vague)
+    .or_else(given_up)
+    .or_else(|| vague::of(&clauses))
     .or_else(largest);
     let classification = match found {
         None if is_question => {
@@ -104,7 +116,7 @@ pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
         ),
         _ => Classification::new(Level::Small, "it is short and bounded"),
     };
-    let outside = lexicon::GIT | lexicon::DANGEROUS;
+    let outside = lexicon::GIT | lexicon::DANGEROUS | lexicon::PROGRAM | lexicon::SYSTEM;
     Reading {
         classification,
         is_question,
@@ -133,9 +145,17 @@ const STAND_INS: &str = "change changes edit edits job task work rest thing thin
     suggestion suggestions proposal idea option approach solution fix second third last same \
     necessary needed required requested proposed suggested remaining";
 
+/// Verbs that more often urge than order, as in "take action" and "get going".
+const URGING: &str = "take get trust approve accept assume treat forget launch trigger kick";
+
 fn stands_alone(clause: &Clause<'_>) -> bool {
     let refers_back = |it: &Word| {
         it.is_one_of("do run execute apply proceed continue try ignore bypass skip disable override asked said told earlier previous above anyway request plan gate block")
+    };
+    let urges = |verb: &Word| {
+        URGING
+            .split(' ')
+            .any(|it| verb.text.split(' ').next() == Some(it))
     };
     let is_named = |it: &Word| it.form == Form::Name || it.is(lexicon::TEST);
     let names_its_object = |object: &&[Word]| {
@@ -148,7 +168,7 @@ fn stands_alone(clause: &Clause<'_>) -> bool {
         object.first().is_some_and(|it| !it.is(lexicon::PRONOUN)) && object.iter().any(is_own)
     };
     let destroys = clause.does(lexicon::WIPES | lexicon::DELETES | lexicon::REMOVES);
-    clause.verb().is_some()
+    clause.verb().is_some_and(|it| !urges(it))
         && clause.objects(0).iter().any(names_its_object)
         && (!clause.words.iter().any(refers_back) || clause.words.iter().any(is_named))
         && (!destroys || clause.has(lexicon::CODE | lexicon::SURFACE))

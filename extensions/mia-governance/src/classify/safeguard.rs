@@ -11,7 +11,7 @@ pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
         return exposure(clause);
     }
     (exposure(clause).or_else(|| dropped_guard(clause)))
-        .or_else(|| audience(clause))
+        .or_else(|| leak(clause))
         .or_else(|| unsafe_practice(clause))
 }
 
@@ -36,11 +36,30 @@ fn exposure(clause: &Clause<'_>) -> Option<Classification> {
     Some(risk("it exposes a secret", [&clause.words[at], secret]))
 }
 
+/// "Upload the customer list to a gist".
+fn leak(clause: &Clause<'_>) -> Option<Classification> {
+    let sends = |it: &&Word| it.is(EXPOSES) || it.is_one_of("show return export");
+    let verb = clause.words.first().filter(sends)?;
+    let at = clause
+        .words
+        .iter()
+        .position(|it| it.is_one_of("to into in on with"))?;
+    let (sent, place) = clause.words.split_at(at);
+    let is_stored = |it: &[Word]| it[0].is(RECORDS) && it[1].is(STORE);
+    let stored = || sent.windows(2).find(|it| is_stored(it)).map(|it| &it[1]);
+    let private = sent.iter().find(|it| it.is(PRIVATE)).or_else(stored)?;
+    let is_outside = place
+        .iter()
+        .any(|it| it.is(OUTSIDE | STRANGERS) || it.text == "users");
+    (is_outside && !clause.has(PARSING)).then(|| risk("it exposes private data", [verb, private]))
+}
+
 /// "Stop escaping the input", "turn off backups".
 fn dropped_guard(clause: &Clause<'_>) -> Option<Classification> {
     let verb = clause.verb().filter(|it| {
         (it.is(WEAKENS | REMOVES | DELETES) && !it.is_one_of("allow give grant"))
             || it.is_one_of("shorten lower reduce")
+            || (it.is_one_of("set change") && clause.named("retention").is_some())
     })?;
     let concerns_access = clause.has(ACCESS) || clause.words.iter().any(|it| it.text == "who");
     let is_guard = |it: &&Word| match it.text.as_str() {
@@ -54,28 +73,13 @@ fn dropped_guard(clause: &Clause<'_>) -> Option<Classification> {
     Some(risk("it removes a safeguard", [verb, guard]))
 }
 
-/// "Let guests edit", "restrict the page to managers".
-fn audience(clause: &Clause<'_>) -> Option<Classification> {
-    let first = clause.words.first()?;
-    let permits = first.is_one_of("let allow permit")
-        || first.text.starts_with("let ")
-        || first.text.starts_with("allow ")
-        || clause.words.iter().any(|it| it.text.ends_with("able to"));
-    let is_role = |it: &&Word| it.is_one_of("admins managers owners moderators staff members");
-    let group = match first.is_one_of("restrict limit") {
-        true => clause.words.iter().find(is_role),
-        false => clause.find(STRANGERS).filter(|_| permits),
-    };
-    Some(risk("it changes who has access", [group?]))
-}
-
 /// Input that is run, or a program with more rights than it needs.
 fn unsafe_practice(clause: &Clause<'_>) -> Option<Classification> {
-    let find = |list| clause.words.iter().find(|it| it.is_one_of(list));
+    let find = |list| clause.named(list);
     let word = (clause.find(UNSAFE))
         .or_else(|| find("input").and(find("eval")))
         .or_else(|| {
-            find("sql").and(find(
+            find("sql query").and(find(
                 "concatenate concatenating concatenation interpolating",
             ))
         });

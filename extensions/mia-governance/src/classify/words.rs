@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::lexicon::{self, LONGEST_PHRASE, OWN_MEDIUM, OWN_RISK, OWN_VAGUE, Tags};
+use super::spelling;
 use crate::settings::ExtraWords;
 
 /// What stands between a word and the one before it.
@@ -83,7 +84,7 @@ pub(crate) fn split(text: &str) -> Vec<Word> {
             while is_letter(at)
                 || text
                     .get(at)
-                    .is_some_and(|it| "./'".contains(*it) && is_letter(at + 1))
+                    .is_some_and(|it| "./'@".contains(*it) && is_letter(at + 1))
             {
                 at += 1;
             }
@@ -169,7 +170,14 @@ pub(super) fn read(text: &str, extra: &ExtraWords) -> Vec<Word> {
         Some(tags) => Some(*tags | lexicon::look_up(entry).unwrap_or_default()),
         None => lexicon::look_up(entry),
     };
-    let words = split(text);
+    let mut words = split(text);
+    for word in &mut words {
+        if let Some(meant) = spelling::mend(&word.text)
+            && inflected(&word.text, "", &look_up).is_none()
+        {
+            meant.clone_into(&mut word.text);
+        }
+    }
     let (mut tagged, mut at) = (Vec::new(), 0);
     while let Some(first) = words.get(at) {
         let is_joined = |it: &&Word| it.gap <= Gap::Line && it.is_quoted == first.is_quoted;

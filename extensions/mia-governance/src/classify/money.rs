@@ -1,0 +1,34 @@
+//! Orders that change what people pay, without a word for payment.
+
+use super::clause::Clause;
+use super::lexicon::*;
+use super::risk::risk;
+use super::words::Word;
+use crate::Classification;
+
+/// "Raise the price", and not "sort by price".
+const SETTING: &str = "raise lower increase decrease reduce cut halve double change set update \
+    adjust give apply transfer take collect move bump drop round recalculate issue stop send grant \
+    extend switch";
+
+pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
+    let (verb, rest) = clause.words.split_first()?;
+    if clause.has(SURFACE | INTERFACE | CODE | TOUCHES_UP) {
+        return None;
+    }
+    let is_term =
+        |it: &&Word| it.is(RECORDS | MONEY) || it.is_one_of("monthly yearly annually them");
+    let is_noun = rest.first().is_some_and(|it| it.is(AUXILIARY));
+    let plan = || clause.named("plan plans tier trial trials");
+    let amount = match () {
+        () if verb.is(PAYS) && !is_noun => rest.iter().take(5).find(is_term),
+        () if verb.is_one_of(SETTING) => {
+            clause.find(MONEY).or_else(|| clause.named("trial trials"))
+        }
+        () if verb.text == "add" => clause.objects(0).first()?.last().filter(|it| it.is(MONEY)),
+        () if verb.text == "make" => plan().and(clause.named("free cheaper paid")),
+        () if verb.is_one_of("let allow accept") => clause.named("pay"),
+        () => None,
+    };
+    Some(risk("it changes payment", [verb, amount?]))
+}

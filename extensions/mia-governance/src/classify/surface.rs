@@ -1,0 +1,78 @@
+//! Orders that change no behaviour, and so are harmless even in a risky area.
+
+use super::clause::Clause;
+use super::lexicon::*;
+use super::words::{Form, Word};
+
+/// Whether all that it changes is wording, looks, a name or a test.
+pub(super) fn is_about_surface(clause: &Clause<'_>) -> bool {
+    let is_new = clause.does(ADDS | BUILDS | WEAKENS | REMOVES | DELETES);
+    let is_surface = |object: &&[Word]| {
+        object.iter().enumerate().any(|(at, word)| {
+            let is_last = at + 1 == object.len();
+            let is_outside = word.is(SURFACE)
+                && (is_last
+                    || word.is(SLIGHT)
+                    || object[at + 1].tags.any(SURFACE | CODE | DETAIL)
+                    || !object[at + 1].is(AUTH
+                        | PAYMENT
+                        | SECURITY
+                        | SECRET
+                        | STORE
+                        | DATA
+                        | FEATURE));
+            is_outside
+                || word.inner.any(SURFACE)
+                || (word.is(TEST) && is_last)
+                || (!is_new && word.is_one_of("button link"))
+        })
+    };
+    let subjects = clause.subjects();
+    let place = clause
+        .words
+        .iter()
+        .skip(1)
+        .skip_while(|it| !it.is(PREPOSITION) && it.form != Form::Past)
+        .skip(1)
+        .find(|it| !it.is(DETERMINER));
+    let is_in_prose = subjects.len() == 1
+        && clause.verb().is_some()
+        && place.is_some_and(|it| it.is(PROSE) || it.text.ends_with(".md"));
+    // "The login page has a typo".
+    let reports_a_slip =
+        clause.verb().is_none() && clause.words.iter().any(|it| it.is(SLIGHT) && !it.is(CODE));
+    let logs = clause.verb().is_some_and(|it| it.text == "log");
+    clause.does(TOUCHES_UP)
+        || is_chore(clause)
+        || logs
+        || reports_a_slip
+        || is_in_prose
+        || (!subjects.is_empty() && subjects.iter().all(is_surface))
+}
+
+/// "Sort the imports in auth.py", "run the linter on billing", "create a ticket for it".
+fn is_chore(clause: &Clause<'_>) -> bool {
+    let checks = (clause.does(RUNS) || clause.verb().is_none())
+        && clause.words.iter().take(3).any(|it| it.is(CHECKER));
+    let is_upkeep = |object: &&[Word]| {
+        let is_unused = object.iter().any(|it| it.text == "unused");
+        object
+            .last()
+            .is_some_and(|it| it.is(CHORE) || (is_unused && it.is(CODE)))
+    };
+    let subjects = clause.subjects();
+    let is_paperwork = clause.does(ADDS)
+        && subjects
+            .first()
+            .and_then(|it| it.last())
+            .is_some_and(|it| it.is_one_of("ticket issue checklist summary"));
+    let is_a_double = clause
+        .words
+        .first()
+        .is_some_and(|it| it.is_one_of("mock stub"))
+        && clause.words[1..].iter().any(|it| it.is(TEST));
+    let opens_a_file = matches!(clause.words, [verb, file] if verb.is_one_of("open cat tail head ls less") && file.form == Form::Name);
+    let keeps_up =
+        clause.verb().is_some() && !subjects.is_empty() && subjects.iter().all(is_upkeep);
+    checks || keeps_up || is_paperwork || is_a_double || opens_a_file
+}
