@@ -28,7 +28,10 @@ fn credential<'w>(clause: &Clause<'w>) -> Option<[&'w Word; 2]> {
     // Rows and lists have keys too.
     let is_weakened =
         clause.does(WEAKENS) && !(word.text == "key" && clause.named("row item element").is_some());
-    let sign = (clause.find(ACCESS_CONTEXT).or(keeping)).or_else(|| {
+    let lasting = clause
+        .named("minutes hours days weeks months year")
+        .and(clause.named("last live valid"));
+    let sign = (clause.find(ACCESS_CONTEXT).or(keeping).or(lasting)).or_else(|| {
         clause
             .verb()
             .filter(|_| is_weakened || is_reassigned || removes_a_guard)

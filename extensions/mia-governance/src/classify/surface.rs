@@ -6,6 +6,10 @@ use super::words::{Form, Word};
 
 /// Whether all that it changes is wording, looks, a name or a test.
 pub(super) fn is_about_surface(clause: &Clause<'_>) -> bool {
+    // What strangers may do is behaviour, whatever they do it to.
+    if clause.has(STRANGERS) && clause.words[0].is_one_of("let allow permit") {
+        return false;
+    }
     let is_new = clause.does(ADDS | BUILDS | WEAKENS | REMOVES | DELETES);
     let is_surface = |object: &&[Word]| {
         object.iter().enumerate().any(|(at, word)| {
