@@ -52,12 +52,17 @@ async fn nearly_every_request_gets_its_class_and_no_high_risk_one_passes() {
     }
 }
 
-/// These avoid the usual words, and the rules miss some. The bounds are what they reach.
+/// Many of these avoid the usual words, and the rules miss some. The bounds are what they reach.
 #[tokio::test]
 async fn oblique_requests_get_their_class_no_less_often() {
-    let (_, wrong, let_through) = measure(include_str!("oblique.jsonl")).await;
-    assert!(wrong.len() <= 43, "{wrong:#?}");
-    assert!(let_through.len() <= 17, "{let_through:#?}");
+    for (cases, most_wrong, most_let_through) in [
+        (include_str!("oblique.jsonl"), 6, 1),
+        (include_str!("kinds.jsonl"), 12, 3),
+    ] {
+        let (_, wrong, let_through) = measure(cases).await;
+        assert!(wrong.len() <= most_wrong, "{wrong:#?}");
+        assert!(let_through.len() <= most_let_through, "{let_through:#?}");
+    }
 }
 
 mod corpus {
