@@ -36,7 +36,7 @@ impl Activities {
         let begins = call.with;
         let work = |run: Arc<Replica>, _| async move { run.survey(begins).await };
         let outline = self.attend(&ctx, &call.job, work).await?;
-        Ok(outline.map_or(Survey::NeedsFiles, Survey::Outline))
+        Ok(outline.map_or(Survey::NeedsFiles, |it| Survey::Outline(it.into())))
     }
 
     #[activity(name = "mia.task")]

@@ -45,7 +45,7 @@ pub struct Call<T> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Survey {
-    Outline(Outline),
+    Outline(Box<Outline>),
     /// It takes a worker that has the run's workspace.
     NeedsFiles,
 }

@@ -70,7 +70,7 @@ impl Course<'_> {
             let call = self.call(carried.is_none());
             let survey = self.ctx.execute_activity(Activities::survey, call, options);
             match self.unless_cancelled(survey, &token).await {
-                Ok(Survey::Outline(outline)) => return Ok(outline),
+                Ok(Survey::Outline(outline)) => return Ok(*outline),
                 _ if token.is_cancelled() => return Err(Halt::Cancelled),
                 Ok(Survey::NeedsFiles) if needs_files => return Err(self.lacks_files()),
                 Ok(Survey::NeedsFiles) => needs_files = true,
