@@ -72,6 +72,9 @@ where
 
 impl<A> FunctionTool<A> {
     /// States the permissions that a call needs, so that rules can judge its arguments.
+    ///
+    /// Unless one of them is the tool's [own permission](Self::with_permission), the call needs
+    /// that too, with the subject `*`.
     #[must_use]
     pub fn with_needs<R>(mut self, needs: impl Fn(&A) -> R + Send + Sync + 'static) -> Self
     where
@@ -80,6 +83,13 @@ impl<A> FunctionTool<A> {
         self.needs = Some(Box::new(move |arguments| {
             needs(arguments).into_iter().collect()
         }));
+        self
+    }
+
+    /// Puts the tool under another permission than its name, so that several tools can share rules.
+    #[must_use]
+    pub fn with_permission(mut self, permission: impl Into<String>) -> Self {
+        self.spec = self.spec.with_permission(permission);
         self
     }
 

@@ -35,6 +35,7 @@ pub trait Tool: Send + Sync + 'static {
     async fn call(&self, arguments: &Value, cx: &Context) -> Result<ToolOutput>;
 
     /// The permissions that this call needs. By default, the tool's own, with the subject `*`.
+    /// That is also added to a list which lacks the tool's own [permission](ToolSpec::permission).
     fn needs(&self, arguments: &Value, cx: &Context) -> Result<Vec<Request>> {
         let _ = (arguments, cx);
         Ok(vec![Request::new(self.spec().permission.as_str(), "*")])

@@ -152,6 +152,27 @@ async fn a_tool_with_its_own_needs_is_still_judged_by_its_name() {
 }
 
 #[tokio::test]
+async fn a_tool_under_another_permission_needs_no_rule_for_its_name() {
+    let engine = ScriptedEngine::new()
+        .calls("ship", at("staging"))
+        .calls("ship", at("production"))
+        .says("ok");
+    let ship = tool("ship", "", |_: Target| async { Ok("shipped") })
+        .with_permission("deploy")
+        .with_needs(|target| [Request::new("deploy", &target.path)]);
+    let rules = json!({"permission": {"*": "deny", "deploy": {"staging": "allow"}}});
+    let agents = builder(&engine).tool(ship).build(config(rules)).unwrap();
+    let session = agents.new_session().await.unwrap();
+    session.prompt("go").await.unwrap();
+    let requests = engine.requests();
+    assert_eq!(requests[0].tools.len(), 1);
+    assert_eq!(
+        outcomes(&requests[2].messages),
+        ["ok", "tool.permission_denied"]
+    );
+}
+
+#[tokio::test]
 async fn the_hosts_values_reach_a_tool_and_its_key_reaches_nothing() {
     struct User(&'static str);
     let engine = ScriptedEngine::new().calls("whoami", at("")).says("ok");
