@@ -128,6 +128,13 @@ impl Destination {
         let status = report.status.unwrap_or_else(|| implied_status(report));
         let (name, advice) = match status {
             403 if report.is_page => (UNAUTHORIZED, "a proxy or firewall may be in the way"),
+            401 if !self.has_credentials => {
+                let advice = format!(
+                    "no key was sent, as when its variable is unset; {}",
+                    self.key_advice()
+                );
+                return (UNAUTHORIZED, advice);
+            }
             401 | 403 => return (UNAUTHORIZED, self.key_advice()),
             // Gemini answers a wrong key so.
             400 if report.mentions(&[

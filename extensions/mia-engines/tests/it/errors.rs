@@ -150,6 +150,18 @@ async fn a_missing_key_names_its_variable() {
 }
 
 #[tokio::test]
+async fn a_missing_key_is_told_from_a_wrong_one() {
+    for (key, is_missing) in [("{env:MIA_UNSET_KEY}", true), (KEY, false)] {
+        let server = Server::playing([Response::new(401, "No.")]).await;
+        let entry = json!({"options": {"baseURL": server.url, "apiKey": key}});
+        let host = Host::new(json!({"provider": {"first": entry}}));
+        let error = failure(ConfiguredProviders::new(), &host, "first/m").await;
+        let says_so = error.message().contains("no key was sent");
+        assert_eq!(says_so, is_missing, "{error}");
+    }
+}
+
+#[tokio::test]
 async fn a_bad_setup_is_named_before_anything_is_sent() {
     let server = Server::playing([Wire::OpenAi.says("Hi.")]).await;
     let host = Host::on(Wire::OpenAi, &server);
