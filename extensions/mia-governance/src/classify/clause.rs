@@ -160,11 +160,18 @@ pub(super) fn clauses(words: &[Word]) -> Vec<Clause<'_>> {
                 mood,
                 is_wanted: mood::asks_for_a_thing(lead),
                 tags: words.iter().fold(Tags::default(), |all, it| all | it.tags),
-                earlier: clauses.last().map(|it| it.words).unwrap_or_default(),
+                earlier: antecedent(&clauses),
             });
         }
     }
     clauses
+}
+
+/// The last of `clauses`, passing over an aside such as "never mind".
+fn antecedent<'w>(clauses: &[Clause<'w>]) -> &'w [Word] {
+    let is_aside = |it: &&Clause<'_>| it.words.len() <= 2 && !it.has(STORE | DATA | CODE | SURFACE);
+    let found = clauses.iter().rev().take(3).find(|it| !is_aside(it));
+    found.or(clauses.last()).map_or(&[], |it| it.words)
 }
 
 /// Cuts a sentence wherever a new order, question or constraint begins.

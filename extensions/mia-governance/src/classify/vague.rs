@@ -105,7 +105,7 @@ fn wish<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
                 .or_else(|| clause.find(EVERY).filter(|_| is_open))
                 .or_else(|| {
                     clause
-                        .named("work scale secure whatever")
+                        .named("work scale secure whatever something")
                         .filter(|_| is_open)
                 })
                 .or_else(|| {

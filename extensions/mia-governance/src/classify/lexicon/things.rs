@@ -88,7 +88,7 @@ lexicon! {
         version latest newest frontend backend api database db query test coverage doc docs \
         documentation handling memory usage overall general bit little lot more much less up out \
         here there around possible look feel work run whatever wherever something somehow need see \
-        fit think best way kind sort broken wrong slow old messy ugly bad file part area tech debt \
+        however most least fit think best way kind sort broken wrong slow old messy ugly bad file part area tech debt \
         technical stack existing current remaining outstanding known open find get have use very \
         really across board like scalability reliability stability logic layout style load time \
         can could feature module service workflow tooling developer im through smell outdated \
