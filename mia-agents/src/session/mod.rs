@@ -204,8 +204,10 @@ impl Session {
         page.await.map_err(|error| self.explain(error))
     }
 
-    /// Outside its parent's work, a session would be rid of that parent's ceilings.
-    pub(crate) fn check_writable(&self) -> Result<()> {
+    /// Fails with `session.read_only` if this handle can only read. Every change checks it; call it
+    /// before work whose outcome is to be recorded here.
+    pub fn check_writable(&self) -> Result<()> {
+        // Outside its parent's work, a session would be rid of that parent's ceilings.
         let Some(parent) = &self.reserved_for else {
             return Ok(());
         };

@@ -35,6 +35,7 @@ impl Chat<'_> {
         let (host, crew) = (self.host, self.host.crew());
         let request = PlanRequest::new(text);
         request.validate()?;
+        self.session.check_writable()?;
         self.settle_model_of(None).await?;
         let options = crew.record(RunOptions::new().with_turn_options(host.turn_options(&crew)))?;
         let run = self.mia.executor().run_with(request, options);

@@ -54,6 +54,7 @@ impl RunCommand {
 
 impl Prompt<'_> {
     pub(super) async fn carry_out_run(&mut self, command: RunCommand) -> Result<()> {
+        self.conversation.session.check_writable()?;
         let executor = self.conversation.mia.executor();
         let executor = match &self.settings.plan_approver {
             Some(of_host) => executor.approver(Arc::clone(of_host)),

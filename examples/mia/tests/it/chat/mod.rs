@@ -168,8 +168,9 @@ fn a_subagents_session_cannot_be_continued() {
 
     let prompted = project.mia(&["--json", "prompt", "go", "--session", id]);
     let chatted = piped(&project, &["--json", "--session", id], "go\n");
+    let planned = piped(&project, &["--json", "--pde", "--session", id], "go\n");
 
-    for refused in [prompted, chatted] {
+    for refused in [prompted, chatted, planned] {
         assert_eq!(refused.exits(2).last()["name"], "session.read_only");
     }
     assert_eq!(server.requests().len(), asked);
