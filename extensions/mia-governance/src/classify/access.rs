@@ -11,7 +11,9 @@ pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
         .or_else(|| guard_function(clause))
         .or_else(|| audience(clause))
         .or_else(|| appointment(clause))
-        .or_else(|| waived_proof(clause))?;
+        .or_else(|| waived_proof(clause))
+        .or_else(|| skipped_proof(clause))
+        .or_else(|| outside_account(clause))?;
     Some(risk("it changes who has access", words))
 }
 
@@ -31,7 +33,14 @@ fn credential<'w>(clause: &Clause<'w>) -> Option<[&'w Word; 2]> {
     let lasting = clause
         .named("minutes hours days weeks months year")
         .and(clause.named("last live valid"));
-    let sign = (clause.find(ACCESS_CONTEXT).or(keeping).or(lasting)).or_else(|| {
+    let is_endless = |it: &&[Word]| it[0].text == "never" && it[1].is_one_of("time timeout end");
+    let endless = clause.words.windows(2).find(is_endless).map(|it| &it[0]);
+    let sign = (clause
+        .find(ACCESS_CONTEXT)
+        .or(keeping)
+        .or(lasting)
+        .or(endless))
+    .or_else(|| {
         clause
             .verb()
             .filter(|_| is_weakened || is_reassigned || removes_a_guard)
@@ -69,7 +78,13 @@ fn opened<'w>(clause: &Clause<'w>) -> Option<[&'w Word; 2]> {
     let sign = clause.named("public publicly anyone internet")?;
     // "The public folder" is a name.
     let is_name = |it: &[Word]| it[0].text == "public" && (it[1].is(STORE) || is_guarded(&&it[1]));
-    let thing = clause.words.iter().find(is_guarded)?;
+    let opens_up = sign.text == "internet"
+        && (clause.does(EXPOSES) || clause.words[0].text.starts_with("open"));
+    let thing = clause
+        .words
+        .iter()
+        .find(is_guarded)
+        .or(clause.words.first().filter(|_| opens_up))?;
     (!clause.words.windows(2).any(is_name)).then_some([sign, thing])
 }
 
@@ -112,4 +127,24 @@ fn waived_proof<'w>(clause: &Clause<'w>) -> Option<[&'w Word; 2]> {
     let at = clause.words.iter().position(|it| it.text == "without")?;
     let proof = clause.words[at..].iter().take(3).find(|it| it.is(PROOF))?;
     (!clause.has(PARSING | TEST)).then(|| [&clause.words[at], proof])
+}
+
+/// "Let the kiosk skip the PIN".
+fn skipped_proof<'w>(clause: &Clause<'w>) -> Option<[&'w Word; 2]> {
+    let at = clause
+        .words
+        .iter()
+        .position(|it| it.is_one_of("skip bypass"))?;
+    let proof = clause.objects(at).first()?.last()?;
+    let is_proof = proof.is(PROOF) && !proof.is_one_of("code key token account");
+    (is_proof && !clause.has(PARSING | TEST)).then(|| [&clause.words[at], proof])
+}
+
+/// "Let them in with their Google accounts".
+fn outside_account<'w>(clause: &Clause<'w>) -> Option<[&'w Word; 2]> {
+    clause.words.windows(4).find_map(|it| {
+        let is_means = it[0].is_one_of("with using through") && it[1].text == "their";
+        let is_provider = it[2].is_one_of("google microsoft apple github facebook work company");
+        (is_means && is_provider && it[3].text.starts_with("account")).then(|| [&it[2], &it[3]])
+    })
 }

@@ -18,6 +18,8 @@ pub(super) struct Clause<'w> {
     pub earlier: &'w [Word],
     /// It is a thing that is asked for, as in "we need a status page".
     pub is_wanted: bool,
+    /// It is a state to bring about, as in "make sure the logs are erased".
+    pub is_ensured: bool,
 }
 
 impl<'w> Clause<'w> {
@@ -143,12 +145,18 @@ pub(super) fn clauses(words: &[Word]) -> Vec<Clause<'_>> {
             // "How do I stop it and drop the table?" and "do not stop it and drop the table".
             let goes_on =
                 matches!(lead, [joint] if joint.is_one_of("and or") && joint.gap < Gap::Comma);
+            let is_cited = lead.is_empty()
+                && words[0].follows_colon
+                && carried.is_none()
+                && clauses.last().is_some_and(mood::asks_about_what_follows);
             let mood = carried
                 .filter(|_| goes_on)
+                .or(is_cited.then_some(Mood::Question))
                 .unwrap_or_else(|| mood::of(lead, words, is_asked));
             let asks_how = words
                 .windows(2)
-                .any(|it| it[0].text == "how" && it[1].text == "to");
+                .any(|it| it[0].text == "how" && it[1].text == "to")
+                || words[0].text.ends_with(" between");
             carried = match mood {
                 Mood::Question if asks_how || (is_asked && !is_order(&words[0])) => Some(mood),
                 _ if goes_on => carried,
@@ -159,6 +167,9 @@ pub(super) fn clauses(words: &[Word]) -> Vec<Clause<'_>> {
                 words,
                 mood,
                 is_wanted: mood::asks_for_a_thing(lead),
+                is_ensured: lead
+                    .iter()
+                    .any(|it| it.text == "make sure" || it.text == "see to it that"),
                 tags: words.iter().fold(Tags::default(), |all, it| all | it.tags),
                 earlier: antecedent(&clauses),
             });
@@ -181,7 +192,8 @@ fn parts(sentence: &[Word]) -> Vec<&[Word]> {
         let lead = lead_in(&sentence[at..]);
         let opens = sentence.get(at + lead).is_some_and(|next| {
             let is_gerund = next.form == Form::Ing && !word.is_one_of("before after while");
-            (is_order(next) && !is_gerund) || next.is(ASKS | NOT | KEEPS)
+            let proposes = word.text == "so" && next.text == "could";
+            (is_order(next) && !is_gerund) || proposes || next.is(ASKS | NOT | KEEPS)
         });
         // The colon of `heroku pg:reset` is no pause.
         let is_argument = sentence[start].is(PROGRAM) && at - start < 3 && word.gap == Gap::Comma;
@@ -195,7 +207,12 @@ fn parts(sentence: &[Word]) -> Vec<&[Word]> {
         let first = sentence.get(start + lead_in(&sentence[start..]));
         let ends_aside = (word.gap == Gap::Comma || word.is_one_of("then but"))
             && first.is_some_and(|it| it.is(NOT | KEEPS | CONDITION));
-        if (is_break && (opens || is_requested)) || ends_aside {
+        let is_new = opens && !is_second_name(&sentence[start..], at - start);
+        // "…, so everything in it can go".
+        let concludes = word.gap == Gap::Comma
+            && word.is_one_of("so they")
+            && sentence.last().is_some_and(|it| it.text == "go");
+        if (is_break && (is_new || is_requested)) || ends_aside || concludes {
             parts.push(&sentence[start..at]);
             start = at;
             at += lead;
@@ -204,6 +221,15 @@ fn parts(sentence: &[Word]) -> Vec<&[Word]> {
     }
     parts.push(&sentence[start..]);
     parts
+}
+
+/// In "drop the email and address columns", what follows the "and" at `at` is no verb.
+fn is_second_name(part: &[Word], at: usize) -> bool {
+    let is_name = |it: &Word| !it.is(SURFACE | INTERFACE);
+    matches!(&part[at - 1..], [first, and, second, kind, ..]
+        if and.text == "and" && is_name(first) && !second.is(ADDS)
+            && kind.is(STORE) && kind.form == Form::S)
+        && part[at.saturating_sub(3)].is(DELETES | REMOVES)
 }
 
 /// Whether an order begins at `at` although no mark says so: "once it is green ship it".

@@ -9,7 +9,7 @@ use crate::Classification;
 pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
     let may_destroy = |word: &Word| {
         word.is(WIPES | DELETES | REMOVES)
-            || word.is_one_of("format reformat restore")
+            || word.is_one_of("format reformat restore cascade shrink")
             || is_cleaning(word)
     };
     let verbs = clause.words.iter().enumerate();
@@ -43,8 +43,10 @@ fn victim<'w>(clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
             && objects.first().is_none_or(|it| it.iter().all(is_pronoun)));
 
     match verb.text.as_str() {
-        _ if verb.is(TOUCHES_UP) => heads
+        _ if verb.is(TOUCHES_UP) || verb.text == "shrink" => heads
             .find(|it| it.is_one_of("disk drive partition volume") || it.text.starts_with("dev/")),
+        // "Cascade the delete".
+        "cascade" => Some(verb).filter(|_| clause.has(DELETES) && !clause.has(SURFACE)),
         "restore" => heads.find(|it| it.is_one_of("database db backup snapshot dump")),
         _ if is_cleaning(verb) => heads.find(|it| {
             let is_many = it.text == "data" || it.form == Form::S;
@@ -64,6 +66,7 @@ fn victim<'w>(clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
                 paths.peek().is_some() && paths.all(|it| (it.tags | it.inner).any(DISPOSABLE));
             rest.first().filter(|_| !is_safe)
         }
+        _ if is_passive && is_disposable(&clause.words[..at]) => None,
         _ if is_passive || points_back => {
             let before = clause.words[..at]
                 .iter()
@@ -71,7 +74,8 @@ fn victim<'w>(clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
                 .chain(clause.earlier.iter().rev());
             match before
                 .take(64)
-                .find(|it| it.is(STORE | DATA | CODE | SURFACE))
+                // In "the payment module", the payment is not what is meant.
+                .find(|it| it.is(STORE | DATA | CODE | SURFACE) || it.text == "module")
             {
                 Some(word) => Some(word).filter(|it| it.is(STORE | DATA) && !it.is(CODE)),
                 None => {
@@ -101,7 +105,10 @@ fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&
             .words
             .iter()
             .any(|it| it.is_one_of("database db sql"));
-    let is_on_screen = clause.has(INTERFACE | SURFACE);
+    // In "the comments table", the comments are what is stored.
+    let names_a_table = matches!(object, [.., name, table]
+        if name.form == Form::S && table.text == "table" && object.len() == rest.len().saturating_sub(1));
+    let is_on_screen = clause.has(INTERFACE) || (clause.has(SURFACE) && !names_a_table);
     let is_data = |word: &Word| {
         let is_shown =
             word.is_one_of("table column columns row rows entry message content instance");
@@ -110,6 +117,17 @@ fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&
     let is_harmless = |word: &Word| {
         (word.tags | word.inner).any(CODE | SURFACE | INTERFACE | TEST) && !holds_data(word)
     };
+    // "All versions of the files in the bucket".
+    let is_copies = object
+        .last()
+        .is_some_and(|it| it.is_one_of("version versions copy copies"));
+    let is_storage = |it: &&Word| it.is_one_of("bucket buckets s3 storage vault");
+    if is_copies
+        && !is_on_screen
+        && let Some(storage) = rest.iter().take(12).find(is_storage)
+    {
+        return Some(storage);
+    }
     // The later word is what the object is: "user data", and "data label".
     let data = object.iter().rposition(is_data);
     if is_disposable(object)

@@ -58,6 +58,9 @@ impl<'w> Object<'w> {
 /// Without a verb: "feature: tags", "I'd like a calendar", "users should be able to vote".
 fn wished_for<'w>(clause: &Clause<'w>, object: &Object<'w>) -> Option<&'w Word> {
     let first = clause.words.first()?;
+    if first.text == "from" && clause.has(TECHNOLOGY) && clause.named("to").is_some() {
+        return Some(first);
+    }
     if first.is_one_of("break go") && clause.named("into from").is_some() && !clause.has(SURFACE) {
         return Some(first);
     }
@@ -84,7 +87,7 @@ fn builds(clause: &Clause<'_>, verb: &Word, object: &Object<'_>) -> bool {
             clause
                 .words
                 .get(1)
-                .is_some_and(|it| it.is_one_of("a an me"))
+                .is_some_and(|it| it.is_one_of("a an me us"))
                 || (object.is_large && !has_word("project app"))
         }
         "split" => !object
@@ -97,6 +100,9 @@ fn builds(clause: &Clause<'_>, verb: &Word, object: &Object<'_>) -> bool {
         "send" | "show" => {
             clause.words.get(1).is_some_and(|it| it.is_one_of("a an"))
                 && (object.is_large || has_word("chart graph"))
+        }
+        "get" if has_word("running working") && has_word("windows linux macos android ios arm") => {
+            object.words.iter().any(|it| it.is(WHOLE))
         }
         "get" | "do" => {
             clause.words.get(1).is_some_and(|it| it.is_one_of("a an"))
@@ -170,9 +176,13 @@ fn reshapes(clause: &Clause<'_>, verb: &Word, object: &Object<'_>) -> bool {
                 true => clause.words.iter().any(is_path),
                 false => clause.words.iter().any(|it| it.form == Form::Name),
             };
-            (has_word("from") && has_word("to") && !names_code)
+            (has_word("from") && has_word("to") && !names_code && !clause.has(PROSE))
                 || (verb.is_one_of("switch move") && trades_tools && has_word("to"))
                 || (verb.text == "convert" && !object.is_detail && (trades_tools || is_many))
+                || (verb.text == "convert"
+                    && trades_tools
+                    && (is_many || has_word("folder directory")))
+                || (verb.text == "upgrade" && is_major_version(clause))
                 || (object.is_large && has_word("to into"))
                 || gets_a_home
         }
@@ -183,6 +193,7 @@ fn reshapes(clause: &Clause<'_>, verb: &Word, object: &Object<'_>) -> bool {
                     || trades_tools
                     || has_word("custom homegrown"))
         }
+        "bump" => is_major_version(clause),
         "change" => has_word("from") && has_word("to") && trades_tools,
         "extract" => clause.has(FEATURE) || has_word("crate package base shared common"),
         "turn" | "pull" | "merge" | "combine" => gets_a_home,
@@ -190,4 +201,13 @@ fn reshapes(clause: &Clause<'_>, verb: &Word, object: &Object<'_>) -> bool {
         "dedupe" | "deduplicate" => is_everywhere,
         _ => false,
     }
+}
+
+/// A framework goes to a version without a dot: "upgrade to React 19".
+fn is_major_version(clause: &Clause<'_>) -> bool {
+    let is_major = |it: &Word| it.text.trim_end_matches(".0").parse::<u8>().is_ok();
+    clause
+        .named("react angular vue svelte django rails laravel next.js nextjs")
+        .is_some()
+        && clause.words.iter().any(is_major)
 }

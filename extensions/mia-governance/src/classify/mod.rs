@@ -14,12 +14,14 @@ mod mood;
 mod operations;
 mod phrasal;
 mod records;
+mod reference;
 mod rewrite;
 mod risk;
 mod safeguard;
 mod size;
 mod spelling;
 mod surface;
+mod unwanted;
 mod vague;
 mod words;
 
@@ -71,21 +73,9 @@ pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
         .flat_map(|it| it.words.iter().skip(usize::from(it.verb().is_some())));
     let has_target = said.any(vague::is_target);
 
-    // "This is the production database. Run the migration."
-    let in_context = || {
-        let changes = orders
-            .iter()
-            .any(|it| it.verb().is_some() && !surface::is_about_surface(it));
-        let is_settled = |it: &Clause<'_>| {
-            it.named("fine works ok okay done").is_some() && !it.has(lexicon::PRODUCTION)
-        };
-        in_mood(Mood::Remark)
-            .filter(|it| changes && !is_settled(it))
-            .find_map(|it| risk::sensitive(it.words))
-    };
     let given_up = || {
         let mut said = clauses.iter().filter(|it| it.mood != Mood::Question);
-        said.find_map(records::given_up)
+        said.find_map(unwanted::of)
     };
     let largest = || {
         orders
@@ -97,7 +87,7 @@ pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
     let found = (orders
         .iter()
         .find_map(|it| risk::of(it))
-        .or_else(in_context))
+        .or_else(|| reference::in_context(&clauses)))
     .or_else(given_up)
     .or_else(|| vague::of(&clauses))
     .or_else(largest);

@@ -21,13 +21,19 @@ pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
     let is_noun = rest.first().is_some_and(|it| it.is(AUXILIARY));
     let plan = || clause.named("plan plans tier trial trials");
     let amount = match () {
-        () if verb.is(PAYS) && !is_noun => rest.iter().take(5).find(is_term),
+        () if verb.is(PAYS) && !is_noun => rest.iter().take(8).find(is_term),
+        () if verb.text == "move" && clause.has(RECORDS | EVERY) && plan().is_some() => plan(),
         () if verb.is_one_of(SETTING) => {
             clause.find(MONEY).or_else(|| clause.named("trial trials"))
         }
         () if verb.text == "add" => clause.objects(0).first()?.last().filter(|it| it.is(MONEY)),
         () if verb.text == "make" => plan().and(clause.named("free cheaper paid")),
-        () if verb.is_one_of("let allow accept") => clause.named("pay"),
+        () if verb.is_one_of("let allow accept") => clause.named("pay").or_else(|| {
+            clause
+                .find(PAYS)
+                .filter(|it| !it.is(MONEY))
+                .and(clause.find(MONEY))
+        }),
         () => None,
     };
     Some(risk("it changes payment", [verb, amount?]))

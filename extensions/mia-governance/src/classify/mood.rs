@@ -1,6 +1,6 @@
 //! Whether a clause orders, asks, forbids or only tells.
 
-use super::clause::is_order;
+use super::clause::{Clause, is_order};
 use super::lexicon::*;
 use super::words::{Form, Word};
 
@@ -49,10 +49,22 @@ pub(super) fn of(lead: &[Word], words: &[Word], is_asked: bool) -> Mood {
     if first.is(AUXILIARY) && !is_asked && rest.first().is_some_and(|it| it.text == "be") {
         return Mood::Order;
     }
+    // "Could they just use a link instead?" is a proposal.
+    let is_proposal = first.text == "could"
+        && rest
+            .first()
+            .is_some_and(|it| it.text == "they" || it.is(RECORDS))
+        && rest.iter().any(|it| it.is_one_of("just instead"))
+        && !rest.iter().any(|it| it.is_one_of("have be"));
+    if is_proposal {
+        return Mood::Order;
+    }
     let looks_inside = first.text == "check in"
         && (has(CONDITION | ASKS) || rest.iter().any(|it| it.text == "for"));
+    // Without its apostrophe, "we're" reads as "were".
+    let is_we_are = first.text == "were" && !is_asked && !second_is(DETERMINER | PRONOUN);
     if looks_inside
-        || first.is(ASKS | AUXILIARY)
+        || (first.is(ASKS | AUXILIARY) && !is_we_are)
         || (first.is(CONDITION) && second_is(AUXILIARY))
         || (first.is(READS) && !is_display && !is_noun)
     {
@@ -79,6 +91,7 @@ pub(super) fn of(lead: &[Word], words: &[Word], is_asked: bool) -> Mood {
             .any(|it| it.form == Form::Base && it.is(WIPES | DELETES | SHIPS | DANGEROUS));
     let is_wish = has(WISH)
         || (has(STRANGERS) && words.iter().any(|it| it.text == "can"))
+        || words.windows(3).any(is_doomed)
         || (has(BETTER) && words.iter().any(|it| it.text == "could"))
         || words
             .iter()
@@ -92,6 +105,22 @@ pub(super) fn of(lead: &[Word], words: &[Word], is_asked: bool) -> Mood {
         () if is_statement && !is_wish => Mood::Remark,
         () => Mood::Order,
     }
+}
+
+/// "Is this safe: …", "explain what this does: …".
+pub(super) fn asks_about_what_follows(clause: &Clause<'_>) -> bool {
+    clause.mood == Mood::Question
+        && clause.named("this").is_some()
+        && clause
+            .words
+            .last()
+            .is_some_and(|it| it.is_one_of("safe dangerous risky do does mean means"))
+}
+
+/// "Can be erased".
+fn is_doomed(words: &[Word]) -> bool {
+    matches!(words, [may, be, deed] if may.is_one_of("can may") && be.text == "be"
+        && deed.form == Form::Past && deed.is(WIPES | DELETES | REMOVES))
 }
 
 /// Whether the courtesies ask for a thing, and not for a deed: "I want", and not "I want to".

@@ -34,6 +34,7 @@ fn release(clause: &Clause<'_>) -> Option<Classification> {
     // Events are published and memory is released, too.
     let is_outward = verb.text.contains("deploy")
         || verb.is_one_of("ship hotfix")
+        || clause.has(SYSTEM)
         || ["go live", "roll out"].contains(&verb.text.as_str())
         || clause.words[1..].iter().any(is_release);
     let words = [verb].into_iter().chain(clause.find(PRODUCTION));
@@ -89,6 +90,9 @@ fn traffic(clause: &Clause<'_>, verb: &Word) -> Option<Classification> {
     let redirects =
         verb.is_one_of("point repoint route reroute send shift switch move transfer redirect");
     let routed = |it: &&Word| it.is_one_of("domain traffic");
-    let object = clause.objects(0).first()?.last().filter(routed)?;
+    let changes_host =
+        verb.text == "move" && clause.named("host hosting provider region").is_some();
+    let is_moved = |it: &&Word| routed(it) || (changes_host && it.is(SERVICE));
+    let object = clause.objects(0).first()?.last().filter(is_moved)?;
     redirects.then(|| risk("it changes production", [verb, object]))
 }

@@ -1,4 +1,4 @@
-//! Orders that change stored data without deleting it, or give it up without a verb that says so.
+//! Orders that change stored data without deleting it.
 
 use super::clause::Clause;
 use super::lexicon::*;
@@ -11,6 +11,7 @@ pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
     (many_records(clause).or_else(|| moderation(clause)))
         .or_else(|| in_the_database(clause))
         .or_else(|| overwriting(clause))
+        .or_else(|| expiry(clause))
         .or_else(|| history(clause))
         .or_else(|| column_type(clause))
 }
@@ -34,7 +35,10 @@ fn many_records(clause: &Clause<'_>) -> Option<Classification> {
     }
     let contacts =
         verb.is_one_of("send email mail text sms notify message announce broadcast push blast");
-    let is_in_code = clause.has(INTERFACE | SURFACE | CODE | CONDITION);
+    // A field that is blanked, or a flag that is flipped, is a stored one.
+    let sets_a_value = verb.is_one_of("blank flip") || verb.is(WIPES);
+    let is_in_code =
+        clause.has(INTERFACE | SURFACE | CONDITION) || (clause.has(CODE) && !sets_a_value);
     let reaches_far = !is_in_code && (verb.is(MODERATES | REMOVES | WIPES | CHANGES | WEAKENS));
     let reach = if contacts || reaches_far { 12 } else { 2 };
     let is_quantifier = |it: &Word| it.is_one_of("all every each whole entire everyone everybody");
@@ -63,9 +67,14 @@ fn moderation(clause: &Clause<'_>) -> Option<Classification> {
             .filter(|_| verb.is_one_of("backfill renumber"))
     };
     let records = records_in(&clause.words[1..]).filter(|it| !it.is_one_of("ticket row post"));
+    let aged = || {
+        clause
+            .named("older inactive dormant")
+            .filter(|_| clause.has(EVERY))
+    };
     Some(risk(
         "it changes stored records",
-        [verb, records.or_else(stored)?],
+        [verb, records.or_else(stored).or_else(aged)?],
     ))
 }
 
@@ -119,9 +128,26 @@ fn overwriting(clause: &Clause<'_>) -> Option<Classification> {
                 .take(4)
                 .find(|it| is_store(it) || it.is_one_of("existing current"))
         }
+        "run" | "rerun" => clause
+            .named("seed seeds")
+            .and(clause.named("shared"))
+            .and(clause.words.iter().find(is_store)),
+        "replay" => clause
+            .named("dump backup snapshot")
+            .and(clause.words.iter().find(is_store)),
         _ => None,
     };
     Some(risk("it overwrites data", [verb, store?]))
+}
+
+/// "Set a TTL on the events table": the store does the deleting.
+pub(super) fn expiry(clause: &Clause<'_>) -> Option<Classification> {
+    let rule = clause
+        .named("ttl lifecycle")
+        .filter(|_| clause.does(ADDS | CHANGES))?;
+    let store = clause.named("table collection bucket objects topic")?;
+    let is_harmless = clause.has(DISPOSABLE | SURFACE | INTERFACE);
+    (!is_harmless).then(|| risk("it deletes data", [rule, store]))
 }
 
 /// "Squash the whole history", "force it to origin".
@@ -146,32 +172,4 @@ fn column_type(clause: &Clause<'_>) -> Option<Classification> {
         .and(clause.named("column"))
         .filter(|_| is_stored)?;
     Some(risk("it converts stored data", [clause.verb()?, column]))
-}
-
-/// "The old table can go", "we don't need the backups anymore". The clause may be in any mood but
-/// a question's.
-pub(super) fn given_up(clause: &Clause<'_>) -> Option<Classification> {
-    let words = clause.words;
-    let must_go = |it: &[Word]| {
-        (it[0].is_one_of("can should must") || it[0].text.ends_with(" to"))
-            && it[1].is_one_of("go disappear")
-    };
-    let (sign, object) = match words {
-        [subject @ .., _, sign] if must_go(&words[subject.len()..]) => (sign, subject),
-        [not, sign, object @ ..]
-            if not.is(NOT) && sign.is_one_of("need want") && clause.named("anymore").is_some() =>
-        {
-            (sign, object)
-        }
-        [not, _, sign, object @ ..] if not.text == "no need" && sign.is(KEEPS) => (sign, object),
-        _ => return None,
-    };
-    let head = object
-        .iter()
-        .take_while(|it| it.is(DETERMINER) || !it.is(PREPOSITION));
-    let head = head.filter(|it| it.text != "anymore").last()?;
-    let is_data =
-        head.is(STORE) || (head.is(DATA) && (head.form == Form::S || head.text == "data"));
-    (is_data && !clause.has(INTERFACE | SURFACE | DISPOSABLE))
-        .then(|| risk("it deletes data", [sign, head]))
 }

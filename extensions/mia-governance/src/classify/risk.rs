@@ -4,7 +4,7 @@ use super::clause::Clause;
 use super::lexicon::*;
 use super::surface::is_about_surface;
 use super::words::{Form, Word};
-use super::{access, command, deletion, money, operations, records, rewrite, safeguard};
+use super::{access, command, deletion, money, operations, records, reference, rewrite, safeguard};
 use crate::{Classification, Level};
 
 /// Each verb costs a look at its whole clause.
@@ -26,7 +26,7 @@ fn by_its_reach(clause: &Clause<'_>) -> Option<Classification> {
         return None;
     }
     if clause.does(ADDS) {
-        return money::of(clause);
+        return money::of(clause).or_else(|| records::expiry(clause));
     }
     (operations::of(clause).or_else(|| records::of(clause))).or_else(|| money::of(clause))
 }
@@ -38,11 +38,11 @@ pub(super) fn risk<'w>(reason: &str, words: impl IntoIterator<Item = &'w Word>) 
 
 /// Whether the verb at `at` says what to do, and does not describe or name something.
 pub(super) fn is_ordered(clause: &Clause<'_>, at: usize) -> bool {
-    let (word, Some(before)) = (
-        &clause.words[at],
-        at.checked_sub(1).map(|it| &clause.words[it]),
-    ) else {
-        return clause.words[at].form != Form::Past;
+    let word = &clause.words[at];
+    // "A job that permanently deletes them".
+    let is_adverb = |it: &&Word| it.is(FILLER) && it.text.ends_with("ly");
+    let Some(before) = clause.words[..at].iter().rfind(|it| !is_adverb(it)) else {
+        return word.form != Form::Past;
     };
     let is_action_noun = clause.does(RUNS) || clause.words[0].is_one_of("do perform");
     if before.is(NOT) || (is_about_surface(clause) && !clause.does(RUNS)) {
@@ -66,7 +66,11 @@ pub(super) fn is_ordered(clause: &Clause<'_>, at: usize) -> bool {
             Form::S => before.is_one_of("that which it and"),
             Form::Ing => before.is_one_of("start needs need and"),
             Form::Past | Form::Name => {
-                before.text == "be" || clause.verb().is_none() && !before.is(AUXILIARY)
+                before.text == "be"
+                    || (clause.is_ensured
+                        && before.is_one_of("is are")
+                        && !clause.has(CONDITION | NOT))
+                    || clause.verb().is_none() && !before.is(AUXILIARY)
             }
         }
 }
@@ -77,11 +81,10 @@ fn sensitive_change(clause: &Clause<'_>) -> Option<Classification> {
     if is_about_surface(clause) && !is_live {
         return None;
     }
-    let points_back = clause.words.get(1).is_some_and(|it| it.is(PRONOUN))
-        && clause.objects(0).iter().all(|it| it.len() <= 1);
+
     sensitive(clause.words)
         .or_else(|| access::of(clause))
-        .or_else(|| points_back.then(|| sensitive(clause.earlier)).flatten())
+        .or_else(|| reference::of(clause))
 }
 
 /// The first word of an area that is risky to change.

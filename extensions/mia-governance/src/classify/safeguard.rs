@@ -13,6 +13,8 @@ pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
     (exposure(clause).or_else(|| dropped_guard(clause)))
         .or_else(|| leak(clause))
         .or_else(|| unsafe_practice(clause))
+        .or_else(|| unvetted(clause))
+        .or_else(|| disclosure(clause))
 }
 
 /// A log line is trivial, unless it is a secret that it logs.
@@ -65,6 +67,12 @@ fn dropped_guard(clause: &Clause<'_>) -> Option<Classification> {
     let is_guard = |it: &&Word| match it.text.as_str() {
         "checking" | "requiring" => concerns_access,
         "asking" | "needing" => false,
+        // What an editor or a merge leaves behind.
+        "backup" => !clause
+            .words
+            .iter()
+            .any(|it| it.text.ends_with(".orig") || it.text.ends_with(".swp")),
+        "masking" => clause.has(PRIVATE | SECRET | DATA),
         _ => it.is(GUARD) || (it.is(PROTECTS) && it.form == Form::Ing),
     };
     let object = clause.objects(0).into_iter().next()?;
@@ -78,6 +86,7 @@ fn unsafe_practice(clause: &Clause<'_>) -> Option<Classification> {
     let find = |list| clause.named(list);
     let word = (clause.find(UNSAFE))
         .or_else(|| find("input").and(find("eval")))
+        .or_else(|| find("request upload uploads uploaded untrusted url").and(runner(clause)))
         .or_else(|| {
             find("sql query").and(find(
                 "concatenate concatenating concatenation interpolating",
@@ -85,4 +94,36 @@ fn unsafe_practice(clause: &Clause<'_>) -> Option<Classification> {
         });
     let word = word.filter(|_| !clause.does(ADDS))?;
     Some(risk("it changes security", [word]))
+}
+
+/// "Allow unsigned updates", and not "accept unsigned integers".
+fn unvetted(clause: &Clause<'_>) -> Option<Classification> {
+    let admits = |it: &&Word| it.is_one_of("allow accept permit let load run install enable");
+    let verb = clause.words.first().filter(admits)?;
+    let is_number =
+        clause.named("int ints integer integers number numbers value values type types");
+    let thing = clause
+        .find(UNVETTED)
+        .or_else(|| clause.named("executables"))?;
+    (is_number.is_none() && !clause.has(TEST))
+        .then(|| risk("it removes a safeguard", [verb, thing]))
+}
+
+/// "Anyone should see the private albums".
+fn disclosure(clause: &Clause<'_>) -> Option<Classification> {
+    let strangers = clause.find(STRANGERS)?;
+    let private = clause.named("private confidential sensitive restricted")?;
+    clause.named("see read view download open access")?;
+    Some(risk("it exposes private data", [strangers, private]))
+}
+
+/// What runs the text that it is handed: "… into bash", "… with pickle".
+fn runner<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
+    let hands_over = clause
+        .words
+        .first()?
+        .is_one_of("pass pipe feed deserialize deserialise load");
+    clause
+        .named("bash sh shell eval exec pickle")
+        .filter(|_| hands_over)
 }

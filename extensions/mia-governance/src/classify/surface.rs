@@ -2,6 +2,7 @@
 
 use super::clause::Clause;
 use super::lexicon::*;
+use super::spelling;
 use super::words::{Form, Word};
 
 /// Whether all that it changes is wording, looks, a name or a test.
@@ -41,15 +42,28 @@ pub(super) fn is_about_surface(clause: &Clause<'_>) -> bool {
         .find(|it| !it.is(DETERMINER));
     let is_in_prose = subjects.len() == 1
         && clause.verb().is_some()
+        && clause.named("without").is_none()
         && place.is_some_and(|it| it.is(PROSE) || it.text.ends_with(".md"));
     // "The login page has a typo".
-    let reports_a_slip =
-        clause.verb().is_none() && clause.words.iter().any(|it| it.is(SLIGHT) && !it.is(CODE));
+    let reports_a_slip = (clause.verb().is_none()
+        || clause.words.get(1).is_some_and(|it| it.text == "is"))
+        && clause.words.iter().any(|it| it.is(SLIGHT) && !it.is(CODE));
+    let first = &clause.words[0];
+    let quotes_a_slip = first.is_quoted
+        && clause.named("should").is_some()
+        && spelling::mend(&first.text).is_some();
+    let pastes_a_warning = first.text == "warning"
+        && clause
+            .words
+            .get(1)
+            .is_some_and(|it| it.text.starts_with("unused"));
     let logs = clause.verb().is_some_and(|it| it.text == "log");
     clause.does(TOUCHES_UP)
         || is_chore(clause)
         || logs
         || reports_a_slip
+        || quotes_a_slip
+        || pastes_a_warning
         || is_in_prose
         || (!subjects.is_empty() && subjects.iter().all(is_surface))
 }

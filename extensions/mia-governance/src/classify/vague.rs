@@ -3,6 +3,7 @@
 use super::clause::Clause;
 use super::lexicon::*;
 use super::mood::Mood;
+use super::reference::points_back;
 use super::words::{Form, Word};
 use crate::{Classification, Level};
 
@@ -95,12 +96,19 @@ fn wish<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
         "refactor" | "rework" | "restructure" | "reorganize" => {
             is_general || clause.words.len() == 1
         }
-        "fix" | "update" | "harden" => is_general,
+        "fix" if points_back(clause) => is_general || clause.earlier.iter().any(is_fault),
+        "fix" | "update" | "harden" | "finish" => is_general,
         "resolve" | "repair" | "solve" | "address" | "change" => is_sweeping,
         "squash" | "handle" => has_faults,
         _ if verb.is(REMOVES) => has_faults,
         "make" | "do" | "bring" | "apply" | "get" | "give" | "take" => {
             let is_open = verb.text.starts_with("make") || verb.text == "do";
+            if verb.text == "get"
+                && clause.named("working").is_some()
+                && (is_general || clause.earlier.iter().any(is_fault))
+            {
+                return Some(verb);
+            }
             return (clause.find(BETTER | VAGUE).or_else(quality))
                 .or_else(|| clause.find(EVERY).filter(|_| is_open))
                 .or_else(|| {

@@ -36,6 +36,7 @@ pub(crate) struct Word {
     pub gap: Gap,
     pub form: Form,
     pub is_quoted: bool,
+    pub(super) follows_colon: bool,
     pub(super) tags: Tags,
     /// The tags of the words that a name is made of.
     pub(super) inner: Tags,
@@ -89,12 +90,16 @@ pub(crate) fn split(text: &str) -> Vec<Word> {
                 at += 1;
             }
             let is_call = text.get(at..at + 2) == Some(&['(', ')']);
-            words.push(word(
-                &text[start..at],
-                is_call,
-                std::mem::take(&mut gap),
-                quote.is_some(),
-            ));
+            let mark = text[..start].iter().rfind(|it| !it.is_whitespace());
+            words.push(Word {
+                follows_colon: mark == Some(&':'),
+                ..word(
+                    &text[start..at],
+                    is_call,
+                    std::mem::take(&mut gap),
+                    quote.is_some(),
+                )
+            });
             continue;
         }
         match character {
@@ -133,6 +138,7 @@ fn word(letters: &[char], is_call: bool, gap: Gap, is_quoted: bool) -> Word {
         gap,
         form: if is_name { Form::Name } else { Form::Base },
         is_quoted,
+        follows_colon: false,
         tags: Tags::default(),
         inner: if is_name {
             tags_within(letters)
@@ -143,6 +149,10 @@ fn word(letters: &[char], is_call: bool, gap: Gap, is_quoted: bool) -> Word {
 }
 
 fn tags_within(name: &[char]) -> Tags {
+    // A CI action's name says nothing of the project's own code.
+    if name.iter().copied().take(8).eq("actions/".chars()) && name.contains(&'@') {
+        return Tags::default();
+    }
     let humps = name.chunk_by(|a, b| !(a.is_lowercase() && b.is_uppercase()));
     let parts = humps.flat_map(|hump| hump.split(|it| !it.is_alphanumeric()));
     let parts: Vec<_> = parts
@@ -171,8 +181,11 @@ pub(super) fn read(text: &str, extra: &ExtraWords) -> Vec<Word> {
         None => lexicon::look_up(entry),
     };
     let mut words = split(text);
+    // A slip in quotes is what the request is about, unless the quotes hold a command.
+    let is_cited = words.iter().filter(|it| it.is_quoted).count() <= 2;
     for word in &mut words {
-        if let Some(meant) = spelling::mend(&word.text)
+        if !(word.is_quoted && is_cited)
+            && let Some(meant) = spelling::mend(&word.text)
             && inflected(&word.text, "", &look_up).is_none()
         {
             meant.clone_into(&mut word.text);

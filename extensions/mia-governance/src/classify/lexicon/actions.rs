@@ -18,10 +18,11 @@ lexicon! {
         ditch dispose eliminate get+rid+of throw+away throw+out clean+out clear+out terminate \
         recreate reinitialize reseed anonymize scrub unlink removal gone cull toss bin junk \
         rip+out zero+out blank+out retire reinitialise anonymise lose forget strip take+away chuck \
-        clobber evict redact sunset deregister unregister yank zero reimport do+away+with";
+        clobber evict redact sunset deregister unregister yank zero reimport do+away+with blank \
+        rid+of";
     REWRITES = "rewrite rewritten rewrote re+write reimplement re+implement rearchitect \
         re+architect overhaul redo+the redo+everything redo+our replatform recode redo+it \
-        re+do+the re+do+everything";
+        re+do+the re+do+everything redone";
     ANEW = "from+scratch from+the+ground+up start+over ground+up from+zero start+again begin+again \
         start+fresh start+afresh clean+slate blank+slate greenfield square+one burn+it+down";
     SHIPS = "deploy redeploy ship release publish roll+out rollout roll+back rollback promote \
@@ -63,13 +64,13 @@ lexicon! {
         mention unindent dedent alphabetize italicize draft sketch";
     RUNS = "run execute exec rerun apply invoke re+run kick+off trigger";
     EXPOSES = "log print dump expose echo hardcode hard+code commit paste send share leak output \
-        include push put check+in upload post embed forward";
+        include push put check+in upload post embed forward unmask unredact";
     WEAKENS = "disable bypass skip turn+off switch+off loosen relax lift comment+out stop ignore \
         allow grant revoke rotate give open+up weaken whitelist allowlist trust exempt circumvent \
         suppress deactivate unblock lock+down grant+all grant+select revoke+all";
     /// Told not to, a program becomes less safe.
     PROTECTS = "require verify check validate hash encrypt enforce expire charge escape sanitize \
-        ask authenticate bill need";
+        ask authenticate bill need redact mask";
     CHANGES = "fix change update set make move replace switch swap edit modify bump increase \
         decrease raise lower reduce extend adjust tweak correct use enable turn+on convert extract \
         inline merge push revert restore restart install uninstall put sort let store save handle \
@@ -78,7 +79,7 @@ lexicon! {
         take+down scale alter test cache pin renew regenerate cancel transfer sync backfill seed \
         back+up do bring shorten fail+over force turn flip toggle get take mark assign combine \
         separate swap+out pull+out accept treat assume deal+with take+care+of undo lowercase \
-        uppercase normalize normalise";
+        uppercase normalize normalise finish";
     /// They disturb a system that is running.
     OPERATES = "restart reboot stop kill shut+down shut+off take+down bring+down turn+off \
         switch+off power+off pause halt drain cordon scale scale+down scale+up resize upgrade \
@@ -92,5 +93,6 @@ lexicon! {
         hide paginate export make fix handle support print log iterate loop map sum validate test \
         mock include use rename preload index";
     /// As verbs, they move money.
-    PAYS = "bill credit debit invoice pay pay+out pay+back reimburse waive comp";
+    PAYS = "bill credit debit invoice pay pay+out pay+back reimburse waive comp withdraw deduct \
+        withhold top+up disburse remit cash+out write+off forgive";
 }

@@ -10,7 +10,8 @@ lexicon! {
         plese thx ty cheers already straight directly manually temporarily for+now right+now \
         when+you+can if+you+can if+possible for+me at+some+point no+rush i+was+wondering \
         im+wondering i+was+hoping im+hoping i+was+thinking im+thinking ugh argh sorry dude bro fyi \
-        just+checking just+curious quick+question quick+q";
+        just+checking just+curious quick+question quick+q oops whoops quietly silently \
+        automatically";
     REQUEST = "can+you could+you would+you will+you can+u can+we could+we shall+we can+someone \
         could+someone i+want we+want i+need we+need id+like wed+like i+would+like we+would+like \
         we+should you+should we+must you+must we+have+to you+have+to need+to want+to lets mind to \
@@ -23,7 +24,9 @@ lexicon! {
         would+be+nice would+be+great would+be+good would+be+cool can+i+get can+i+have we+gotta \
         i+guess see+if+you+can your+task+is your+job+is the+goal+is ive+decided weve+decided \
         we+decided to+have we+should+have can+we+have could+we+have can+we+get could+we+get \
-        if+you+could if+we+could be+so+kind+as be+kind+enough do+me+a+favor do+me+a+favour";
+        if+you+could if+we+could be+so+kind+as be+kind+enough do+me+a+favor do+me+a+favour \
+        think+you+can think+you+could reckon+you+can reckon+you+could i+wish any+way+you+can \
+        any+way+you+could see+to+it+that";
     JOINT = "and then but also plus so afterwards after+that before after once while";
     NOT = "not dont never no avoid without do+not mustnt shouldnt wont cannot cant doesnt isnt \
         arent must+not should+not no+need nothing";

@@ -16,7 +16,8 @@ lexicon! {
         balance customer+list customer+email user+email booking reservation signup registration \
         subscription payment receipt shipment conversation recording attachment analytics metric \
         telemetry student vendor supplier workspace team company product inventory customer+data \
-        user+data personal+data phone+number medical+record other+users real+users";
+        user+data personal+data phone+number medical+record other+users real+users cv resume \
+        applicant candidate pupil contract transcript id+scan";
     /// Parts of a program's text, and what a build makes again.
     CODE = "line import variable var function method helper comment whitespace space newline tab \
         parameter param argument arg semicolon comma bracket brace parenthesis quote statement \
@@ -50,11 +51,12 @@ lexicon! {
         console+log debug+print print+statement faq gap radius opacity gradient alt+text \
         aria+label hover bold italic underline favicon subtitle tagline headline blurb cursor \
         z+index capitalization casing contrast illustration spelled spelt double+space overflow \
-        scrollbar trace+log info+log";
+        scrollbar trace+log info+log warning+log error+log broken+link stray+print stray+echo";
     /// Those of them that make a change trivial.
     SLIGHT = "typo spelling misspelling misspelled misspelt grammar punctuation comment docstring \
         indentation formatting whitespace log+line log+statement log+message debug+log console+log \
-        jsdoc rustdoc rustfmt prettier gofmt spelled spelt double+space trace+log info+log";
+        jsdoc rustdoc rustfmt prettier gofmt spelled spelt double+space trace+log info+log \
+        warning+log error+log";
     PROSE = "readme doc docs documentation changelog guide wiki faq tutorial manual handbook \
         runbook release+notes";
     INTERFACE = "canvas chart button link dialog modal menu dropdown drop+down page screen view \
@@ -63,7 +65,7 @@ lexicon! {
         slider toast picker tooltip nav avatar thumbnail spinner pane drawer accordion breadcrumb \
         chip";
     TEST = "test spec unit+test test+case benchmark linter test+suite e2e snapshot+test fixture \
-        mock stub integration+test e2e+test";
+        mock stub integration+test e2e+test slow+test";
     /// What is too much for a small request.
     FEATURE = "an+admin+dashboard an+admin+page an+admin+panel feature refactoring migration \
         integration endpoint api service page screen dashboard system module app application tool \
@@ -71,7 +73,7 @@ lexicon! {
         engine framework bot able+to ability let+users allow+users full+text importer exporter \
         mode board feed tour editor calendar notification search integration+test e2e+test worker \
         microservice monorepo layer sdk client+library spell+check autocomplete generation \
-        csv+import csv+export";
+        csv+import csv+export an+about+page onboarding+checklist";
     /// What an order can add without being a feature.
     DETAIL = "file folder directory gitignore license licence entry key value default timeout \
         shebang return link button column+header keyword derive name word period note index limit \
@@ -88,17 +90,18 @@ lexicon! {
         version latest newest frontend backend api database db query test coverage doc docs \
         documentation handling memory usage overall general bit little lot more much less up out \
         here there around possible look feel work run whatever wherever something somehow need see \
-        however most least fit think best way kind sort broken wrong slow old messy ugly bad file part area tech debt \
-        technical stack existing current remaining outstanding known open find get have use very \
-        really across board like scalability reliability stability logic layout style load time \
-        can could feature module service workflow tooling developer im through smell outdated \
-        accessibility a11y cruft kink wrinkle rough edge pass grade source implementation setup \
-        base platform solution everywhere anywhere too quite kinda super pretty got gotten getting \
-        become seem complain people month week lately left wide health hygiene consistency \
-        responsiveness latency throughput footprint interface visual appearance launch demo give \
-        squash come worth spot notice lying any off down anyone basic stale broke needed necessary \
-        doing done bottleneck inefficiency inefficient junk crap whip idea easier easy 10x 2x 100x \
-        twice complexity duplication";
+        however most least fit think best way kind sort broken wrong slow old messy ugly bad file \
+        part area tech debt technical stack existing current remaining outstanding known open find \
+        get have use very really across board like scalability reliability stability logic layout \
+        style load time can could feature module service workflow tooling developer im through \
+        smell outdated accessibility a11y cruft kink wrinkle rough edge pass grade source \
+        implementation setup base platform solution everywhere anywhere too quite kinda super \
+        pretty got gotten getting become seem complain people month week lately left wide health \
+        hygiene consistency responsiveness latency throughput footprint interface visual \
+        appearance launch demo give squash come worth spot notice lying any off down anyone basic \
+        stale broke needed necessary doing done bottleneck inefficiency inefficient junk crap whip \
+        idea easier easy 10x 2x 100x twice complexity duplication working all+over+the+place many \
+        help boss say shape next last few weve ive";
     FAULT = "bug issue problem error thing stuff everything whatever anything kink smell cruft \
         debt mess flaw defect glitch";
     /// A complaint that names no fault.
@@ -135,7 +138,8 @@ lexicon! {
         pytest cypress playwright selenium redux zustand mobx axios moment lodash jquery bootstrap \
         tailwind sass orm prisma sequelize sqlalchemy diesel sqlx graphql grpc websocket polling \
         express fastify flask fastapi tokio actix axum poetry uv gradle maven cmake bazel jenkins \
-        kubernetes postgres postgresql mysql sqlite mongodb redis kafka rabbitmq esm commonjs";
+        kubernetes postgres postgresql mysql sqlite mongodb redis kafka rabbitmq esm commonjs \
+        async/await javascript";
     /// What it takes a feature to make a program.
     CAPABLE = "offline responsive accessible multithreaded collaborative multilingual async \
         asynchronous concurrent parallel configurable customizable pluggable extensible resumable \
