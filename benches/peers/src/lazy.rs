@@ -34,9 +34,13 @@ pub async fn compare() -> Result<Vec<Row>> {
     let ours = time(|| lazy.get()).await;
     let once_cell = time(|| cell.get_or_init(|| async { 1 })).await;
     let clone = time(|| async { Arc::clone(&arc) }).await;
+    lazy.dispose().await?;
+    lazy.get().await?;
+    let rebuilt = time(|| lazy.get()).await;
     let work = "`Lazy::get` once built, and the drop";
     Ok(vec![
         Row::timed(work, "tokio's `OnceCell`", once_cell, ours),
         Row::timed(work, "`Arc::clone`", clone, ours),
+        Row::timed("The same, after a dispose", "`Arc::clone`", clone, rebuilt),
     ])
 }

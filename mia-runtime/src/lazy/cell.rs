@@ -3,13 +3,13 @@
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Instant;
 
-use arc_swap::ArcSwapOption;
 use futures_util::future::BoxFuture;
 use mia_errors::{Result, names};
 use mia_log::{Log, debug};
 
 use super::blocking::on_own_thread;
 use super::job::Job;
+use super::slot::Slot;
 use crate::registry::{Order, within};
 use crate::support::{catch_panic, lock};
 use crate::{Registration, Registry};
@@ -30,7 +30,7 @@ pub(super) struct Recipe<T> {
 pub(super) struct Cell<T> {
     recipe: Recipe<T>,
     /// Set exactly while the phase is `Ready`, and readable without the lock.
-    value: ArcSwapOption<T>,
+    value: Slot<T>,
     state: Mutex<State<T>>,
 }
 
@@ -65,14 +65,14 @@ impl<T: Send + Sync + 'static> Cell<T> {
         });
         Arc::new(Self {
             recipe,
-            value: ArcSwapOption::empty(),
+            value: Slot::empty(),
             state,
         })
     }
 
     #[inline]
     pub(super) fn peek(&self) -> Option<Arc<T>> {
-        self.value.load_full()
+        self.value.get()
     }
 
     pub(super) async fn get(self: &Arc<Self>) -> Result<Arc<T>> {
@@ -123,7 +123,7 @@ impl<T: Send + Sync + 'static> Cell<T> {
         let mut state = lock(&self.state);
         if let Phase::Ready(value) = &state.phase {
             state.phase = Phase::Disposing(Job::new(self.tear_down(value.clone())));
-            self.value.store(None);
+            self.value.set(None);
         }
         state.phase.clone()
     }
@@ -178,7 +178,7 @@ impl<T: Send + Sync + 'static> Cell<T> {
         };
         let mut state = lock(&cell.state);
         let registration = value.is_some().then(|| cell.register(Order::InTurn));
-        cell.value.store(value.clone());
+        cell.value.set(value.clone());
         let phase = value.map_or(Phase::Empty, Phase::Ready);
         let earlier = std::mem::replace(
             &mut *state,

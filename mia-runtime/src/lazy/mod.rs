@@ -4,6 +4,7 @@ mod asynchronous;
 mod blocking;
 mod cell;
 mod job;
+mod slot;
 
 pub use asynchronous::Lazy;
 pub use blocking::LazySync;
