@@ -112,12 +112,15 @@ fn audience<'w>(clause: &Clause<'w>) -> Option<[&'w Word; 2]> {
 /// "Promote Ann to moderator", "trust that header".
 fn appointment<'w>(clause: &Clause<'w>) -> Option<[&'w Word; 2]> {
     let (verb, rest) = clause.words.split_first()?;
-    let is_a_saying = rest.first().is_some_and(|it| it.is_one_of("me it your"));
+    let is_a_saying = rest
+        .first()
+        .is_some_and(|it| it.is_one_of("me it you your"));
     if verb.is_one_of("trust whitelist allowlist") && !clause.has(CODE | CHECKER) && !is_a_saying {
         return Some([verb, rest.last()?]);
     }
     let appoints = verb.is_one_of("make promote demote invite appoint add");
     let is_role = |it: &&Word| it.is(ROLE) && !it.is_one_of("editor viewer manager member");
+    let rest = rest.split(|it| it.is_one_of("by on in for")).next()?;
     let role = rest.last().filter(is_role)?;
     (appoints && rest.len() > 1 && !clause.has(INTERFACE | CODE | FEATURE)).then_some([verb, role])
 }

@@ -20,6 +20,8 @@ pub(super) struct Clause<'w> {
     pub is_wanted: bool,
     /// It is a state to bring about, as in "make sure the logs are erased".
     pub is_ensured: bool,
+    /// It is not to be undone: "permanently", "for good".
+    pub is_final: bool,
 }
 
 impl<'w> Clause<'w> {
@@ -170,12 +172,20 @@ pub(super) fn clauses(words: &[Word]) -> Vec<Clause<'_>> {
                 is_ensured: lead
                     .iter()
                     .any(|it| it.text == "make sure" || it.text == "see to it that"),
+                is_final: is_final(part),
                 tags: words.iter().fold(Tags::default(), |all, it| all | it.tags),
                 earlier: antecedent(&clauses),
             });
         }
     }
     clauses
+}
+
+fn is_final(part: &[Word]) -> bool {
+    let is_for_good = |it: &[Word]| it[0].text == "for" && it[1].text == "good";
+    part.iter()
+        .any(|it| it.is_one_of("permanently irreversibly irrevocably forever"))
+        || part.windows(2).any(is_for_good)
 }
 
 /// The last of `clauses`, passing over an aside such as "never mind".
@@ -210,7 +220,7 @@ fn parts(sentence: &[Word]) -> Vec<&[Word]> {
         let is_new = opens && !is_second_name(&sentence[start..], at - start);
         // "…, so everything in it can go".
         let concludes = word.gap == Gap::Comma
-            && word.is_one_of("so they")
+            && (word.is(JOINT) || word.text == "they")
             && sentence.last().is_some_and(|it| it.text == "go");
         if (is_break && (is_new || is_requested)) || ends_aside || concludes {
             parts.push(&sentence[start..at]);

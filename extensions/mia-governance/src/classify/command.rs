@@ -72,7 +72,10 @@ fn find_and_delete<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
 fn sweeping_call<'w>(call: &'w Word, arguments: &[Word]) -> Option<&'w Word> {
     let is_sweeping = call.inner.any(EVERY | STORE) || call.text.ends_with("many");
     let destroys = call.form == Form::Name && call.inner.any(DELETES | WIPES) && is_sweeping;
-    (destroys && arguments.is_empty() && call.text.contains('.')).then_some(call)
+    let is_bare = arguments
+        .first()
+        .is_none_or(|it| it.is_one_of("on against in"));
+    (destroys && is_bare && call.text.contains('.')).then_some(call)
 }
 
 /// `UPDATE users SET …`.

@@ -3,7 +3,7 @@
 use super::clause::Clause;
 use super::lexicon::*;
 use super::risk::{MOST_VERBS, is_ordered, risk};
-use super::words::{Form, Word};
+use super::words::{Form, Gap, Word};
 use crate::Classification;
 
 pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
@@ -33,7 +33,9 @@ fn victim<'w>(clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
     let objects = clause.objects(at);
     let mut heads = objects.iter().filter_map(|it| it.last());
     let goes_on_with = |list| rest.iter().any(|it| it.is_one_of(list));
-    let has_object = rest.first().is_some_and(|it| it.is(DETERMINER));
+    let has_object = rest
+        .first()
+        .is_some_and(|it| it.is(DETERMINER) && it.gap == Gap::Space);
     let is_passive =
         (verb.form == Form::Past && !has_object) || verb.text == "gone" || rest.is_empty();
     let is_pronoun = |word: &Word| word.is(PRONOUN) || word.text == "all";
@@ -79,7 +81,10 @@ fn victim<'w>(clause: &Clause<'w>, at: usize) -> Option<&'w Word> {
             {
                 Some(word) => Some(word).filter(|it| it.is(STORE | DATA) && !it.is(CODE)),
                 None => {
-                    Some(verb).filter(|it| it.is(WIPES) || (it.is(DELETES) && clause.has(EVERY)))
+                    let is_many = clause.has(EVERY)
+                        || (is_passive && clause.words[..at].last().is_some_and(is_unknown_plural));
+                    Some(verb)
+                        .filter(|it| it.is(WIPES) || clause.is_final || (it.is(DELETES) && is_many))
                 }
             }
         }
@@ -115,16 +120,10 @@ fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&
         holds_data(word) && !(is_shown && is_on_screen && !is_sql)
     };
     let is_harmless = |word: &Word| {
-        (word.tags | word.inner).any(CODE | SURFACE | INTERFACE | TEST) && !holds_data(word)
+        (word.tags | word.inner).any(CODE | CHORE | SURFACE | INTERFACE | TEST) && !holds_data(word)
     };
-    // "All versions of the files in the bucket".
-    let is_copies = object
-        .last()
-        .is_some_and(|it| it.is_one_of("version versions copy copies"));
-    let is_storage = |it: &&Word| it.is_one_of("bucket buckets s3 storage vault");
-    if is_copies
-        && !is_on_screen
-        && let Some(storage) = rest.iter().take(12).find(is_storage)
+    if !clause.has(INTERFACE)
+        && let Some(storage) = storage_of(object, rest)
     {
         return Some(storage);
     }
@@ -157,21 +156,65 @@ fn victim_in<'w>(object: &'w [Word], clause: &Clause<'w>, at: usize) -> Option<&
     let is_store = |it: &&Word| {
         it.is(STORE | PRODUCTION) && !it.is_one_of("folder directory dir repo branch index")
     };
-    let head = object.iter().rfind(|it| it.form != Form::Past);
+    // In "the answers we've collected", the noun comes before its description.
+    let noun = object
+        .split(|it| it.is_one_of("weve ive youve theyve"))
+        .next()?;
+    let head = noun.iter().rfind(|it| it.form != Form::Past);
     let head_is = |list| head.is_some_and(|it| it.is_one_of(list));
     let is_sweeping = rest.iter().take(2).any(|it| it.is(EVERY))
         || head.is_some_and(|it| it.form == Form::S)
         || head_is("project codebase app")
         || (object.is_empty() && rest.first().is_some_and(|it| it.text == "from"));
-    let is_grave = head_is("everything everyone")
+    // A plural that nothing marks as code is taken for data, given one more sign of it.
+    let is_dated = rest
+        .iter()
+        .take(8)
+        .any(|it| it.is_one_of("older inactive expired"));
+    let is_stock = object.iter().any(|it| it.form == Form::S && it.is(RECORDS))
+        || (head.is_some_and(is_unknown_plural) && is_dated);
+    let is_grave = clause.is_final
+        || (is_stock && !clause.has(CODE))
+        || head_is("everything everyone")
         || (head_is("whatever anything") && verb.is(DELETES))
         || (head_is("main master origin/main origin/master")
             && (verb.is(DELETES) || verb.is_one_of("overwrite reset")))
         || (!head_is("file") && (verb.is(WIPES) || (verb.is(DELETES) && is_sweeping)));
+    // "The S3 client" is code that talks to a store.
+    let is_adapter = |it: &Word| it.is_one_of("client module helper adapter wrapper call");
+    let is_in_code = place
+        .clone()
+        .skip(1)
+        .take_while(|it| !it.is(PREPOSITION | JOINT))
+        .take(5)
+        .last()
+        .is_some_and(is_adapter);
     place
         .take(5)
         .find(is_store)
+        .filter(|_| !is_in_code)
         .or(is_grave.then(|| head.unwrap_or(verb)))
+}
+
+/// Whatever is taken from a storage service is data, be it called a version or a label.
+fn storage_of<'w>(object: &[Word], rest: &'w [Word]) -> Option<&'w Word> {
+    let head = object.iter().rfind(|it| it.form != Form::Past)?;
+    let is_many = head.form == Form::S || head.is_one_of("version copy");
+    let source = rest
+        .iter()
+        .take(16)
+        .skip_while(|it| !it.is_one_of("from in into"));
+    let mut source = source.take_while(|it| !it.is(CONDITION));
+    let storage = source.find(|it| it.is(STORAGE))?;
+    let is_meant = source
+        .next()
+        .is_none_or(|it| it.is(STORAGE | FILLER | PREPOSITION));
+    (is_many && is_meant && !head.is(CHORE | SLIGHT) && !is_clutter(object, rest))
+        .then_some(storage)
+}
+
+fn is_unknown_plural(word: &Word) -> bool {
+    word.form == Form::S && !word.is(CODE | SURFACE | INTERFACE | TEST | DETAIL | FAULT)
 }
 
 fn holds_data(word: &Word) -> bool {

@@ -41,12 +41,17 @@ impl<'w> Object<'w> {
         let is_everywhere = clause
             .named("across throughout everywhere whole entire all")
             .is_some();
+        // "I forgot an await, add it".
+        let stands_for_a_detail = head.is_some_and(|it| it.is(PRONOUN))
+            && clause.earlier.iter().any(|it| it.is(CODE | SURFACE))
+            && !clause.earlier.iter().any(|it| it.is(FEATURE));
         let is_suite = head.is_some_and(|it| it.is(TEST) && it.form == Form::S) && is_everywhere;
         Self {
             words,
             is_large: is_suite
                 || head.is_some_and(|it| it.is(FEATURE) || it.is_one_of("support filter")),
             is_detail: is_about_surface(clause)
+                || stands_for_a_detail
                 || head.is_none_or(is_detail)
                 || words
                     .iter()

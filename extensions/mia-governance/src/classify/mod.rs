@@ -88,6 +88,7 @@ pub(crate) fn read(request: &str, extra: &ExtraWords) -> Reading {
         .iter()
         .find_map(|it| risk::of(it))
         .or_else(|| reference::in_context(&clauses)))
+    .or_else(|| reference::approved(&clauses))
     .or_else(given_up)
     .or_else(|| vague::of(&clauses))
     .or_else(largest);

@@ -6,6 +6,25 @@ use super::risk::risk;
 use super::words::Word;
 use crate::Classification;
 
+/// "Sellers get paid weekly", and not "list the paid orders".
+pub(super) fn paid(clause: &Clause<'_>) -> Option<Classification> {
+    let is_paid = |it: &&[Word]| {
+        it[1].text == "paid" && (it[0].is_one_of("get gets getting be") || it[0].is(RECORDS))
+    };
+    let is_amount =
+        |it: &&[Word]| it[0].text == "what" && it[1..].iter().any(|it| it.text == "paid");
+    let pair = clause.words.windows(2).find(is_paid);
+    let phrase = pair.or_else(|| clause.words.windows(4).find(is_amount))?;
+    let is_shown =
+        clause.has(INTERFACE) || (clause.does(PRESENTS) && clause.words[0].text != "make");
+    (!is_shown).then(|| {
+        risk(
+            "it changes payment",
+            phrase.iter().find(|it| it.text == "paid"),
+        )
+    })
+}
+
 /// "Raise the price", and not "sort by price".
 const SETTING: &str = "raise lower increase decrease reduce cut halve double change set update \
     adjust give apply transfer take collect move bump drop round recalculate issue stop send grant \
@@ -21,7 +40,10 @@ pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
     let is_noun = rest.first().is_some_and(|it| it.is(AUXILIARY));
     let plan = || clause.named("plan plans tier trial trials");
     let amount = match () {
-        () if verb.is(PAYS) && !is_noun => rest.iter().take(8).find(is_term),
+        () if verb.is(PAYS) && !is_noun => rest
+            .iter()
+            .take(8)
+            .find(|it| is_term(it) || it.text == "per"),
         () if verb.text == "move" && clause.has(RECORDS | EVERY) && plan().is_some() => plan(),
         () if verb.is_one_of(SETTING) => {
             clause.find(MONEY).or_else(|| clause.named("trial trials"))

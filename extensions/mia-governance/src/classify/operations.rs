@@ -74,6 +74,18 @@ fn subcommand(program: &Word, arguments: &[Word]) -> Option<Classification> {
     is_remote.then(|| risk("it disturbs a running system", [program, verb]))
 }
 
+/// "The live search cluster".
+pub(super) fn live_system(clause: &Clause<'_>) -> Option<Classification> {
+    let is_live = |it: &&[Word]| {
+        it[0].text == "live"
+            && !it[1].is_one_of("reload preview")
+            && !it[1].is(PREPOSITION)
+            && it[2].is(SYSTEM | SERVICE | STORAGE)
+    };
+    let name = clause.words.windows(3).find(is_live)?;
+    Some(risk("it changes production", [&name[0], &name[2]]))
+}
+
 /// "Push this live".
 fn going_live(verb: &Word, rest: &[Word]) -> Option<Classification> {
     let at = rest.iter().position(|it| it.text == "live")?;

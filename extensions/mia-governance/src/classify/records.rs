@@ -86,7 +86,8 @@ fn in_the_database(clause: &Clause<'_>) -> Option<Classification> {
         .iter()
         .position(|it| it.is_one_of("in out from"))?;
     let (object, place) = clause.words.split_at(at);
-    let is_records = |it: &[Word]| it[0].form == Form::S && it[1].text == "table";
+    let is_records =
+        |it: &[Word]| (it[0].form == Form::S || it[0].is(STORE | DATA)) && it[1].text == "table";
     let table = place
         .windows(2)
         .take(4)

@@ -9,11 +9,29 @@ use super::words::{Form, Word};
 use crate::Classification;
 
 pub(super) fn of(clause: &Clause<'_>) -> Option<Classification> {
+    if let Some(found) = reversal(clause) {
+        return Some(found);
+    }
     let is_touch_up = tells_of_a_blemish(clause.earlier) && !clause.does(WEAKENS);
     if !points_back(clause) || is_touch_up {
         return None;
     }
     sensitive(clause.earlier).or_else(|| weakened(clause))
+}
+
+/// It undoes a release or a restriction that was just described.
+fn reversal(clause: &Clause<'_>) -> Option<Classification> {
+    let earlier = || clause.earlier.iter().take(12);
+    if let Some(back) = clause.named("previous").and(clause.named("back revert")) {
+        let release = earlier().find(|it| it.is_one_of("release deploy deployment rollout"))?;
+        return (!earlier().any(|it| it.is(NOT_LIVE | SURFACE | CODE)))
+            .then(|| risk("it changes production", [back, release]));
+    }
+    let limit = clause
+        .named("restriction restrictions")
+        .filter(|_| clause.has(WEAKENS | REMOVES))?;
+    let people = earlier().find(|it| it.is(STRANGERS | ROLE))?;
+    Some(risk("it changes who has access", [limit, people]))
 }
 
 /// "This is the production database. Run the migration."
@@ -33,6 +51,29 @@ pub(super) fn in_context(clauses: &[Clause<'_>]) -> Option<Classification> {
     in_mood(Mood::Remark)
         .filter(matters)
         .find_map(|it| sensitive(it.words))
+}
+
+/// After "do it" or "get started", what was told or asked just before is the order.
+pub(super) fn approved(clauses: &[Clause<'_>]) -> Option<Classification> {
+    const GO_AHEADS: [&str; 6] = [
+        "do it",
+        "do that",
+        "get started",
+        "get going",
+        "make it happen",
+        "set up it up",
+    ];
+    let is_go_ahead = |clause: &Clause<'_>| {
+        let said = clause.words.iter().filter(|it| !it.is(FILLER)).take(5);
+        let said: Vec<_> = said.map(|it| it.text.as_str()).collect();
+        GO_AHEADS.contains(&said.join(" ").as_str())
+    };
+    let proposals = clauses
+        .windows(2)
+        .filter(|it| it[0].mood != Mood::Constraint && is_go_ahead(&it[1]));
+    proposals
+        .map(|it| &it[0])
+        .find_map(|it| super::risk::of(it))
 }
 
 /// "Switch it off" and "we need that closed" do, and "fix that test" does not.

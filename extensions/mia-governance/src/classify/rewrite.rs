@@ -25,7 +25,10 @@ fn named<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
         } else {
             clause.subjects()
         };
-        (word.is(REWRITES) || !clause.does(ADDS)) && !objects.first().is_some_and(|it| is_small(it))
+        let exists =
+            word.is(REWRITES) || !clause.does(ADDS) || clause.named("again whole entire").is_some();
+        let is_sweeping = clause.has(EVERY) && clause.has(LANGUAGE);
+        exists && (is_sweeping || !objects.first().is_some_and(|it| is_small(it)))
     };
     let words = clause.words.iter().enumerate();
     let mut words = words.filter(|it| it.1.is(REWRITES | ANEW)).take(MOST_VERBS);
@@ -35,7 +38,7 @@ fn named<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
 /// "Port the app to Go", "scrap the frontend", "build the whole thing again".
 fn implied<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
     let verb = clause.verb()?;
-    let is_whole = clause.has(EVERY) && clause.has(GENERIC);
+    let is_whole = clause.has(EVERY) && clause.has(GENERIC | WHOLE);
     let takes_a_program = || {
         let objects = clause.objects(0);
         objects
@@ -50,7 +53,9 @@ fn implied<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
             is_whole
                 || (in_a_language && clause.has(GENERIC) && clause.named("module file").is_none())
         }
-        "rebuild" | "recreate" => is_whole || (in_a_language && takes_a_program()),
+        "rebuild" | "recreate" => {
+            is_whole || (in_a_language && (clause.has(EVERY) || takes_a_program()))
+        }
         "convert" | "translate" | "replace" => is_whole,
         "move" | "migrate" => is_whole && in_a_language,
         "build" | "write" => clause.named("again").is_some() && in_a_language,

@@ -60,7 +60,7 @@ pub(super) fn is_ordered(clause: &Clause<'_>, at: usize) -> bool {
                 .iter()
                 .any(|it| it.is(CONDITION)));
     !is_described
-        && !before.is(DETERMINER.without(PRONOUN)) | before.text.eq("that")
+        && !before.is(DETERMINER.without(PRONOUN)) | before.is_one_of("that her")
         && match word.form {
             Form::Base => !before.is_one_of("soft i we they users"),
             Form::S => before.is_one_of("that which it and"),
@@ -84,6 +84,8 @@ fn sensitive_change(clause: &Clause<'_>) -> Option<Classification> {
 
     sensitive(clause.words)
         .or_else(|| access::of(clause))
+        .or_else(|| money::paid(clause))
+        .or_else(|| operations::live_system(clause))
         .or_else(|| reference::of(clause))
 }
 

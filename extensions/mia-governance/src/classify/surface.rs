@@ -60,12 +60,48 @@ pub(super) fn is_about_surface(clause: &Clause<'_>) -> bool {
     let logs = clause.verb().is_some_and(|it| it.text == "log");
     clause.does(TOUCHES_UP)
         || is_chore(clause)
+        || is_cosmetic(clause)
+        || mends_a_quotation(clause)
         || logs
         || reports_a_slip
         || quotes_a_slip
         || pastes_a_warning
         || is_in_prose
         || (!subjects.is_empty() && subjects.iter().all(is_surface))
+}
+
+/// "Make the bar 4px tall": it ends in a look, whatever it is that looks so.
+fn is_cosmetic(clause: &Clause<'_>) -> bool {
+    const LOOKS: &str = "tall taller wide wider thicker thinner rounded bolder darker lighter red green blue grey gray orange yellow purple";
+    let is_length = |it: &Word| {
+        ["px", "rem"]
+            .iter()
+            .filter_map(|unit| it.text.strip_suffix(unit))
+            .any(|it| it.parse::<f32>().is_ok())
+    };
+    let is_one_thing =
+        clause.named("and so that if when").is_none() && !clause.has(TEST | PRODUCTION | ACCESS);
+    clause.words[0].is_one_of("make set")
+        && is_one_thing
+        && clause.words.last().is_some_and(|it| {
+            is_length(it)
+                || (it.is_one_of(LOOKS)
+                    && clause
+                        .words
+                        .iter()
+                        .any(|it| it.is(INTERFACE) || it.is_one_of("bar field box meter input")))
+        })
+}
+
+/// `Fix "adress" in the checkout heading`: quoted words, and a place that holds only wording.
+fn mends_a_quotation(clause: &Clause<'_>) -> bool {
+    let [verb, quoted, .., place] = clause.words else {
+        return false;
+    };
+    verb.is_one_of("fix correct change replace")
+        && quoted.is_quoted
+        && place.is(SURFACE)
+        && clause.named("and").is_none()
 }
 
 /// "Sort the imports in auth.py", "run the linter on billing", "create a ticket for it".

@@ -36,6 +36,11 @@ fn not_needed<'w>(clause: &Clause<'w>) -> Option<(&'w Word, &'w [Word])> {
     };
     match clause.words {
         [subject @ .., may, sign] if must_go(may, sign) => Some((sign, subject)),
+        [subject @ .., may, all, sign]
+            if all.is_one_of("all both just now") && must_go(may, sign) =>
+        {
+            Some((sign, subject))
+        }
         [subject @ .., not, be, sign, any, _]
             if not.is(NOT)
                 && be.text == "be"
@@ -64,6 +69,10 @@ fn to_vanish<'w>(clause: &Clause<'w>) -> Option<(&'w Word, &'w [Word])> {
         .position(|it| it.is_one_of("exist disappear vanish gone"))?;
     let (before, sign) = (&words[..at], &words[at]);
     let is_wished = match before {
+        [.., should] if should.text == "should" => {
+            let none = before.iter().position(|it| it.text == "none")?;
+            return Some((sign, before.get(none + 2..)?));
+        }
         [.., must, be] if sign.text == "gone" => {
             be.text == "be" && must.is(WISH) && !clause.has(CONDITION)
         }
@@ -73,7 +82,12 @@ fn to_vanish<'w>(clause: &Clause<'w>) -> Option<(&'w Word, &'w [Word])> {
                 || not.text == "should not"
                 || (not.text == "didnt" && clause.named("anymore").is_some())
         }
-        [make, ..] => make.text == "make" && at + 1 == words.len(),
+        [make, ..] => {
+            make.text == "make"
+                && words
+                    .get(at + 1)
+                    .is_none_or(|it| it.text == "from" || it.is(FILLER))
+        }
         [] => false,
     };
     let subject = before.split(|it| it.text == "be").next()?;

@@ -25,9 +25,55 @@ pub(super) fn of(clauses: &[Clause<'_>]) -> Option<Classification> {
                 .filter(|_| is_ordered || is_general(it))
         })
     };
-    let word = orders().find_map(wish).or_else(complaint)?;
+    let wished = orders().find_map(|it| Some((wish(it)?, it)));
+    let word = wished.map(|it| it.0).or_else(complaint)?;
+    // A wish with an object of its own, such as "things", takes none from the talk around it.
+    let is_closed =
+        wished.is_some_and(|(_, it)| it.verb().is_some() && it.has(GENERIC) && !it.has(PRONOUN));
+    let counts =
+        |it: &&Clause<'_>| !is_closed || it.verb().is_some() || it.words.iter().any(is_precise);
+    let targets: Vec<_> = said().filter(counts).flat_map(targets).collect();
+    // "Optimize the game" says no more than "optimize the app".
+    let ends_wish = wished
+        .and_then(|it| it.1.words.last())
+        .is_some_and(|it| it.text == word.text);
+    let is_praise = word.is(BETTER) && ends_wish && !word.is_one_of("fast faster quicker");
+    let is_open_ended = is_praise
+        || word.text == "more"
+        || word.is_one_of(OPEN_ENDED)
+        || word.text == "level up"
+        || is_comparative(word);
+    let is_clear = match targets[..] {
+        [] => false,
+        [only] => !is_open_ended || is_precise(only) || wished.is_some_and(|it| is_bare_name(it.1)),
+        _ => true,
+    };
     let found = Classification::new(Level::Ambiguous, "it has no clear target");
-    (!said().any(names_a_target)).then(|| found.with_words([&word.text]))
+    (!is_clear).then(|| found.with_words([&word.text]))
+}
+
+/// They say nothing of what is to change, so one broad noun does not make them clear.
+const OPEN_ENDED: &str = "optimize optimise improve enhance modernize modernise revamp optimizing optimising improving improvement improvements";
+
+/// A name, a number, or a small part of the code or the screen.
+fn is_precise(word: &Word) -> bool {
+    word.form == Form::Name
+        || word.text.contains(char::is_numeric)
+        || (word.is(CODE | CHORE | SURFACE | DETAIL | INTERFACE) && !word.is(GENERIC))
+}
+
+/// In "optimize quicksort", a noun without an article is a function's name.
+fn is_bare_name(clause: &Clause<'_>) -> bool {
+    matches!(clause.words, [_, name] if name.form == Form::Base && name.tags == Tags::default())
+}
+
+/// "Smarter", "healthier".
+fn is_comparative(word: &Word) -> bool {
+    word.text == "smarter"
+        || (word.text.ends_with("ier")
+            && word.text.len() > 6
+            && !word.text.ends_with("ifier")
+            && !word.is(RECORDS))
 }
 
 /// Whether the word names something in particular.
@@ -35,15 +81,17 @@ pub(super) fn is_target(word: &Word) -> bool {
     let empty = uninflected() | EVERY | GENERIC | BETTER | VAGUE | CHANGES | READS | WISH;
     !(word.is(empty | POOR | ASSENT | OWN_VAGUE)
         || word.text.ends_with("ly")
+        || is_comparative(word)
         || word.text.is_empty())
 }
 
 /// A deadline ("before the review"), a purpose ("so it sells") and a quality ("more elegant") are
 /// no targets. Outside an order, where most words are small talk, only a name or a thing pointed
 /// at is one.
-fn names_a_target(clause: &Clause<'_>) -> bool {
-    let is_aside =
-        |it: &[Word]| it[1].is_one_of("before ahead") || (it[0].text == "so" && it[1].is(PRONOUN));
+fn targets<'w>(clause: &Clause<'w>) -> Vec<&'w Word> {
+    let is_aside = |it: &[Word]| {
+        it[1].is_one_of("before ahead while however") || (it[0].text == "so" && it[1].is(PRONOUN))
+    };
     let end = clause
         .words
         .windows(2)
@@ -58,7 +106,7 @@ fn names_a_target(clause: &Clause<'_>) -> bool {
                 .iter()
                 .any(|it| it.is_one_of("the our my this that in on"))
     };
-    (usize::from(clause.verb().is_some())..end).any(|at| {
+    let found = (usize::from(clause.verb().is_some())..end).filter(|&at| {
         let is_quality = words[..at]
             .last()
             .is_some_and(|it| it.is_one_of("more less look feel"));
@@ -69,7 +117,8 @@ fn names_a_target(clause: &Clause<'_>) -> bool {
         (is_noun || is_target(&words[at]))
             && !is_quality
             && (clause.verb().is_some() || is_pointed_at(at))
-    })
+    });
+    found.map(|at| &words[at]).collect()
 }
 
 fn wish<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
@@ -79,7 +128,11 @@ fn wish<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
     let quality = || clause.named("performance perf quality speed debt efficiency complexity");
     let Some(verb) = clause.verb() else {
         let is_wanted = clause.has(GENERIC | WISH | PRONOUN) || clause.is_wanted;
-        let word = clause.find(VAGUE | BETTER).filter(|_| is_wanted);
+        let degree = || match clause.words {
+            [.., be, more, _] if be.text == "be" && more.text == "more" => Some(more),
+            _ => None,
+        };
+        let word = (clause.find(VAGUE | BETTER).or_else(degree)).filter(|_| is_wanted);
         return word.or_else(quality).or_else(|| clause.named("whatever"));
     };
     let is_fault = |it: &Word| {
@@ -110,6 +163,7 @@ fn wish<'w>(clause: &Clause<'w>) -> Option<&'w Word> {
                 return Some(verb);
             }
             return (clause.find(BETTER | VAGUE).or_else(quality))
+                .or_else(|| clause.words.last().filter(|it| is_comparative(it)))
                 .or_else(|| clause.find(EVERY).filter(|_| is_open))
                 .or_else(|| {
                     clause

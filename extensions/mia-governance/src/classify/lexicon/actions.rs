@@ -12,7 +12,8 @@ lexicon! {
     WIPES = "wipe purge nuke destroy erase truncate obliterate shred expunge annihilate blow+away \
         tear+down decommission deprovision flushall flushdb factory+reset blast+away torch \
         vaporize demolish zero+out null+out blank+out nullify wipe+out";
-    DELETES = "delete drop rm deletion del throw+away throw+out";
+    DELETES = "delete drop rm deletion del throw+away throw+out clear+out clean+out bulk+remove \
+        mass+remove";
     /// They destroy data, and are harmless on other things.
     REMOVES = "remove clear reset empty flush discard kill overwrite prune trash zap scrap axe \
         ditch dispose eliminate get+rid+of throw+away throw+out clean+out clear+out terminate \
@@ -22,9 +23,10 @@ lexicon! {
         rid+of";
     REWRITES = "rewrite rewritten rewrote re+write reimplement re+implement rearchitect \
         re+architect overhaul redo+the redo+everything redo+our replatform recode redo+it \
-        re+do+the re+do+everything redone";
+        re+do+the re+do+everything redone build+it+over";
     ANEW = "from+scratch from+the+ground+up start+over ground+up from+zero start+again begin+again \
-        start+fresh start+afresh clean+slate blank+slate greenfield square+one burn+it+down";
+        start+fresh start+afresh clean+slate blank+slate greenfield square+one burn+it+down \
+        new+implementation";
     SHIPS = "deploy redeploy ship release publish roll+out rollout roll+back rollback promote \
         go+live hotfix unpublish launch";
     /// Commands that cannot be taken back.
@@ -43,14 +45,14 @@ lexicon! {
         jazz+up freshen freshen+up spice+up sort+out iron+out future+proof smarten+up beef+up \
         fine+tune fix+up touch+up tighten+up tune+up polish+up declutter neaten elevate \
         supercharge facelift makeover tlc some+love your+magic once+over pay+down prettify whip \
-        some+work needs+work";
+        some+work needs+work smooth+out have+at+it work+your+magic needs+some+love";
     BETTER = "better faster nicer cleaner prettier quicker snappier good great nice fast perfect \
         modern efficient robust scalable maintainable readable professional performant reliable \
         awesome pretty smoother simpler pop shine production+ready idiomatic snappy up+to+date \
         up+to+scratch into+shape best+practice world+class pythonic elegant sleek slick beautiful \
         sexy fancy fancier leaner lighter tidier neater solid bulletproof stable usable intuitive \
         friendly user+friendly polished enterprise+grade production+grade next+level ready \
-        presentable optimal sharper safer up+to+standard up+to+par";
+        presentable optimal sharper safer up+to+standard up+to+par suboptimal";
     BUILDS = "implement refactor migrate build develop integrate introduce redesign restructure \
         reorganize reorganise port design set+up setup scaffold support internationalize localize \
         containerize dockerize modularize decouple rework automate paginate parallelize rebuild \
@@ -67,7 +69,7 @@ lexicon! {
         include push put check+in upload post embed forward unmask unredact";
     WEAKENS = "disable bypass skip turn+off switch+off loosen relax lift comment+out stop ignore \
         allow grant revoke rotate give open+up weaken whitelist allowlist trust exempt circumvent \
-        suppress deactivate unblock lock+down grant+all grant+select revoke+all";
+        suppress deactivate unblock lock+down grant+all grant+select revoke+all cut+off";
     /// Told not to, a program becomes less safe.
     PROTECTS = "require verify check validate hash encrypt enforce expire charge escape sanitize \
         ask authenticate bill need redact mask";

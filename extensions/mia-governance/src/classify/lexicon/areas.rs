@@ -19,7 +19,8 @@ lexicon! {
         login_required authentification role+based access+rule access+policy access+level \
         access+right role+check invite+only grant+all grant+select revoke+all ssh+access \
         shell+access get+in+with single+sign+on password+less passwordless for+admin+on \
-        six+digit+code 6+digit+code sms+code security+question recovery+code";
+        six+digit+code 6+digit+code sms+code security+question recovery+code administratoraccess \
+        become+any+user as+any+user as+another+user";
     SECRET = "password passwd passphrase credential secret api+key apikey private+key secret+key \
         ssh+key signing+key access+key encryption+key aws+key master+key access+token \
         refresh+token auth+token bearer+token api+token session+token reset+token credit+card \
@@ -36,7 +37,9 @@ lexicon! {
         3d+secure 3ds 3ds2 declined+card card+declined card+is+declined card+gets+declined \
         saved+card stored+card debit+card card+on+file customer+card auto+renew auto+renewal \
         afterpay alipay cashback escrow unpaid+balance transfer+limit limit+on+transfers \
-        spending+limit credit+limit higher+tier paid+tier pricier+plan higher+plan";
+        spending+limit credit+limit higher+tier paid+tier pricier+plan higher+plan deposit \
+        acquirer overage partial+capture top+ups their+card merchant+account take+the+money \
+        take+their+money";
     SECURITY = "security csrf xsrf xss ssrf cors csp hsts tls ssl mtls certificate cert encrypt \
         encryption decrypt decryption unencrypted crypto cryptography cipher firewall \
         vulnerability cve exploit sql+injection command+injection sanitize sanitise sanitization \
@@ -52,14 +55,16 @@ lexicon! {
         secure+boot cert+pinning stricthostkeychecking xxe dkim dmarc recaptcha \
         verifying+checksums checksum+verification any+file+type docker+socket docker.sock \
         host+networking all+capabilities cap_sys_admin any+hostname hostname+verification \
-        hostname+check failed+attempts failed+logins screen+lock disk+encryption";
+        hostname+check failed+attempts failed+logins screen+lock disk+encryption root+ca \
+        private+network internal+network";
     PRODUCTION = "production prod live+site live+server live+database live+db live+system \
         live+data live+environment live+cluster live+traffic live+app live+service dns live+box \
         live+host real+data out+to+customers out+to+users out+to+everyone app+store play+store \
         nameserver prd mx+record cname maintenance+mode public+site live+version live+users \
         live+customers live+one real+users real+customers our+domain customer+database customer+db \
         live+website live+api live+config live+store live+keys real+database real+db \
-        out+of+rotation domain+registration";
+        out+of+rotation domain+registration serving+customers serving+traffic serving+users \
+        customer+traffic";
     /// It is about access only beside a word of `ACCESS_CONTEXT`, or a verb that weakens.
     ACCESS = "token session role admin access key cookie root sandbox rate+limit rate+limiting \
         rate+limiter verification signature https ssh port hashing salt http origin ip scope \
@@ -105,7 +110,8 @@ lexicon! {
         pricing+page pricing+table pricing+section in+charge drop+in release+build release+mode \
         release+profile release+the+lock production+rule log+level a+log+in the+log+in \
         build+the+project build+it permission+denied drop+zone drop+cap drop+target lose+focus \
-        zero+based feature+flag actions/checkout";
+        zero+based feature+flag actions/checkout charging+station charging+point charging+cable \
+        battery+charge";
     /// From the config.
     OWN_RISK = "";
     OWN_VAGUE = "";

@@ -11,7 +11,7 @@ lexicon! {
         when+you+can if+you+can if+possible for+me at+some+point no+rush i+was+wondering \
         im+wondering i+was+hoping im+hoping i+was+thinking im+thinking ugh argh sorry dude bro fyi \
         just+checking just+curious quick+question quick+q oops whoops quietly silently \
-        automatically";
+        automatically which+means that+means nit small+nit tiny+nit quick+one tbh";
     REQUEST = "can+you could+you would+you will+you can+u can+we could+we shall+we can+someone \
         could+someone i+want we+want i+need we+need id+like wed+like i+would+like we+would+like \
         we+should you+should we+must you+must we+have+to you+have+to need+to want+to lets mind to \
@@ -26,8 +26,11 @@ lexicon! {
         we+decided to+have we+should+have can+we+have could+we+have can+we+get could+we+get \
         if+you+could if+we+could be+so+kind+as be+kind+enough do+me+a+favor do+me+a+favour \
         think+you+can think+you+could reckon+you+can reckon+you+could i+wish any+way+you+can \
-        any+way+you+could see+to+it+that";
-    JOINT = "and then but also plus so afterwards after+that before after once while";
+        any+way+you+could see+to+it+that still+want still+need only+want+to job+is job+today+is \
+        task+is next+step+is wants+us+to it+would+be+lovely itd+be+lovely it+would+be+handy \
+        itd+be+handy";
+    JOINT = "and then but also plus so afterwards after+that before after once while which+means \
+        that+means";
     NOT = "not dont never no avoid without do+not mustnt shouldnt wont cannot cant doesnt isnt \
         arent must+not should+not no+need nothing";
     ASKS = "what why how where which who whose whom whether whats wheres hows whos do+we do+you \
@@ -41,7 +44,8 @@ lexicon! {
         every both";
     PREPOSITION = "in on at from of for with to into onto by about above below under over inside \
         within across against via through per as than older newer that which who whose so before \
-        after except but between since using until without near around behind";
+        after except but between since using until without near around behind along+with \
+        together+with";
     CONDITION = "when whenever if because where unless why how whether while";
     PRONOUN = "it them this that those these they one ones";
     EVERY = "all every everything everyone everybody entire whole anything everywhere";

@@ -9,7 +9,8 @@ lexicon! {
         elasticsearch filesystem directory folder dir branch environment infrastructure vm \
         warehouse ledger archive audit+log audit+trail stash nas pvc pv rds kafka bigquery \
         firestore supabase cassandra clickhouse vault mailbox inbox wal blob+storage registry \
-        trash recycle+bin db+server database+server main+server constraint unique+constraint";
+        trash recycle+bin db+server database+server main+server constraint unique+constraint \
+        hypertable";
     DATA = "data dataset record row entry user account customer order invoice transaction tenant \
         member subscriber client patient employee upload document message email post profile log \
         session event file photo content submission ticket contact lead organization commit change \
@@ -78,7 +79,7 @@ lexicon! {
     DETAIL = "file folder directory gitignore license licence entry key value default timeout \
         shebang return link button column+header keyword derive name word period note index limit \
         length retry state delay sleep fallback target env+var environment+variable setting id \
-        shortcut margin";
+        shortcut margin variant step";
     LANGUAGE = "rust go golang python java kotlin typescript ruby php elixir scala swift zig \
         haskell csharp rails django laravel svelte vue react angular next.js nextjs node flutter \
         elm clojure ocaml dart";
@@ -101,12 +102,14 @@ lexicon! {
         appearance launch demo give squash come worth spot notice lying any off down anyone basic \
         stale broke needed necessary doing done bottleneck inefficiency inefficient junk crap whip \
         idea easier easy 10x 2x 100x twice complexity duplication working all+over+the+place many \
-        help boss say shape next last few weve ive";
+        help boss say shape next last few weve ive resource bloat defect flaw glitch flaky further \
+        throughout practice suboptimal";
     FAULT = "bug issue problem error thing stuff everything whatever anything kink smell cruft \
-        debt mess flaw defect glitch";
+        debt mess flaw defect glitch bloat";
     /// A complaint that names no fault.
     POOR = "slow sluggish clunky laggy bad ugly messy mess suck disaster terrible awful crap \
-        crappy horrible garbage spaghetti bloated janky buggy unreadable dated rough gross meh";
+        crappy horrible garbage spaghetti bloated janky buggy unreadable dated rough gross meh \
+        embarrassing";
     /// It agrees, or leaves the choice to the other side, and so names nothing.
     ASSENT = "proceed continue carry ahead lgtm sound fine alright right cool agree approve \
         confirm y k yup anyway decide choose pick idk dunno care matter surprise judgement \
@@ -129,7 +132,8 @@ lexicon! {
         line+ending unused+function unused+parameter";
     /// Programs that format or check source text.
     CHECKER = "black ruff isort flake8 pylint mypy eslint prettier biome stylelint tsc rustfmt \
-        clippy fmt gofmt vet rubocop shellcheck formatter linter pytest jest vitest rspec mocha";
+        clippy fmt gofmt vet rubocop shellcheck formatter linter pytest jest vitest rspec mocha \
+        clang+format clang+tidy ktlint swiftlint swiftformat yapf autopep8 shfmt";
     /// Programs that manage data or machines, and whose subcommand says what happens.
     PROGRAM = "aws gcloud gsutil az kubectl helm heroku flyctl fly doctl docker podman vercel \
         netlify wrangler firebase terraform pulumi rclone mongosh psql gh mongo mysql sqlite3";
@@ -148,4 +152,8 @@ lexicon! {
     /// What holds values only while a program runs.
     MEMORY = "dataframe df notebook array dict dictionary map hashmap vec vector output response \
         result groupby payload string slice tuple cache+map";
+    /// Where nothing but data is kept.
+    STORAGE = "s3 bucket gcs glacier blob+storage object+storage cold+storage dynamodb bigquery \
+        snowflake redshift firestore elasticsearch salesforce hubspot crm warehouse data+lake nas \
+        minio";
 }

@@ -56,8 +56,8 @@ async fn nearly_every_request_gets_its_class_and_no_high_risk_one_passes() {
 #[tokio::test]
 async fn oblique_requests_get_their_class_no_less_often() {
     for (cases, most_wrong, most_let_through) in [
-        (include_str!("oblique.jsonl"), 3, 0),
-        (include_str!("kinds.jsonl"), 6, 1),
+        (include_str!("oblique.jsonl"), 1, 0),
+        (include_str!("kinds.jsonl"), 5, 1),
     ] {
         let (_, wrong, let_through) = measure(cases).await;
         assert!(wrong.len() <= most_wrong, "{wrong:#?}");
