@@ -188,7 +188,7 @@ impl Session {
         let mut transcript = lock(&self.cached).clone();
         let mut page = self.read_page(transcript.last_seq).await?;
         while page.len() == PAGE {
-            // The store reads on while this page is folded in, which halves the time to resume.
+            // The store reads on while this page is folded in.
             let next = self.read_page(transcript.last_seq + PAGE as u64);
             let (next, folded) = join(next, async { transcript.replay(&page) }).await;
             page = folded.and(next)?;
