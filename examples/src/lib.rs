@@ -30,12 +30,16 @@ pages! {
     proofs = "../../docs/proofs.md",
     runs = "../../docs/runs.md",
     sandbox = "../../docs/sandbox.md",
-    services = "../../docs/services.md",
     sessions = "../../docs/sessions.md",
     store = "../../docs/store.md",
     teams = "../../docs/teams.md",
     testing_policies = "../../docs/testing-policies.md",
     tools = "../../docs/tools.md",
+}
+
+#[cfg(feature = "postgres")]
+pages! {
+    services = "../../docs/services.md",
 }
 
 #[cfg(feature = "temporal")]
